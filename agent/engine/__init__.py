@@ -1,0 +1,1 @@
+"""The ReAct loop and what surrounds it: scheduling, approvals, budgets and verification."""

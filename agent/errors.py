@@ -1,0 +1,23 @@
+"""Failures that reach a person or a model as one message, never as a traceback."""
+
+
+class FarthingError(Exception):
+    """The message names the cause and, where there is one, the next step."""
+
+    exit_code = 2
+
+
+class UsageError(FarthingError):
+    """Bad flags, settings or input, or a machine that cannot do what was asked."""
+
+
+class ProviderError(FarthingError):
+    """The model could not be reached, or refused the request."""
+
+    exit_code = 4
+
+
+class ToolError(FarthingError):
+    """A call that cannot be carried out. The model reads the message, and the run goes on."""
+
+    exit_code = 1

@@ -1,0 +1,267 @@
+"""Everything that happens in a session.
+
+A session is an append-only journal of these events, and front ends subscribe to the same stream.
+Stored sessions must open in every later release: add fields only with defaults, and rename nothing.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from agent.accounting import Prices, Split, Usage
+from agent.outcome import FileChange, Outcome, Part
+from agent.policy import Policy
+
+Kind = Literal["fix", "ask", "chat", "explore"]
+Effect = Literal["read", "write", "execute", "state"]
+Status = Literal[
+    "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
+]
+EXIT_CODES: dict[Status, int] = {
+    "done": 0,
+    "unverified": 0,
+    "not_fixed": 1,
+    "error": 2,
+    "budget": 3,
+    "loop": 3,
+    "provider_error": 4,
+    "interrupted": 130,
+}
+
+
+@dataclass(frozen=True)
+class ModelProfile:
+    """What is known about a model before it is called."""
+
+    name: str
+    context_window: int | None = None
+    max_output_tokens: int | None = None
+    prices: Prices | None = None
+    tool_calls: Literal["native", "text"] = "native"
+    cache_marks: bool = False
+    """The provider caches only up to marks that the request places."""
+    cache_seconds: int | None = None
+    """How long an unused prefix stays cached, where the provider says."""
+    vision: bool = False
+    sampling: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    problem: str = ""
+    """Why the call cannot run, such as arguments that were cut off. They are then empty."""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """Provider fields that must go back with the call."""
+
+
+@dataclass(frozen=True)
+class Event:
+    type: ClassVar[str]
+    journaled: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class SessionStarted(Event):
+    type = "session"
+    session: str
+    repository: str
+    kind: Kind
+    parent: str | None = None
+
+
+@dataclass(frozen=True)
+class Configured(Event):
+    """The fixed prefix, and all else that requests depend on. Repeated when any of it changes."""
+
+    type = "configured"
+    model: ModelProfile
+    policy: Policy
+    system: str
+    tools: tuple[dict[str, Any], ...]
+    """Function schemas: name, description, parameters."""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class UserMessage(Event):
+    type = "user"
+    text: str
+    steering: bool = False
+    """Sent while the agent was at work, so it amends the task and starts no new one."""
+    images: tuple[str, ...] = ()
+    """As data URLs."""
+
+
+@dataclass(frozen=True)
+class Observation(Event):
+    """What the runtime found out unasked: the first test run, a build log, the check after the work."""
+
+    type = "observation"
+    source: Literal["opening", "log", "check", "mention", "command"]
+    outcome: Outcome
+    shown: tuple[Part, ...] = ()
+    """What the model is sent, if anything."""
+    handle: str = ""
+    raw_tokens: int = 0
+    shown_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """A few words from the runtime to the model. They join the newest message and stay there."""
+
+    type = "notice"
+    topic: str
+    text: str
+    lasting: bool = False
+    """Kept verbatim through folds, as instructions are."""
+
+
+@dataclass(frozen=True)
+class Billed(Event):
+    """One answered request. Recorded before its reply is read."""
+
+    type = "usage"
+    turn: int
+    model: str
+    usage: Usage
+    cost: float | None
+    split: Split
+    prices: Prices | None = None
+    reusable_tokens: int = 0
+    """How much of `split.total` repeats the start of the request before."""
+    purpose: Literal["step", "summary"] = "step"
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class RequestFailed(Event):
+    type = "request_failed"
+    turn: int
+    reason: str
+    retry_in: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply(Event):
+    type = "reply"
+    turn: int
+    text: str
+    calls: tuple[Call, ...] = ()
+    reasoning: str = ""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """Provider fields that must go back unchanged, such as thinking blocks."""
+    cut_short: bool = False
+
+
+@dataclass(frozen=True)
+class CallStarted(Event):
+    type = "tool_call"
+    call: Call
+    effect: Effect
+    plan: str | None = None
+    """The id of the `run_plan` call that this is a step of."""
+
+
+@dataclass(frozen=True)
+class ToolResult(Event):
+    """The one result of a call. A plan's steps each have one too, and together make up the plan's."""
+
+    type = "tool_result"
+    call: Call
+    outcome: Outcome
+    """As the tool gave it, less the raw output, which is stored under `handle`."""
+    shown: tuple[Part, ...] = ()
+    """What the model is sent: capped, and without lines that it can already see."""
+    handle: str = ""
+    raw_tokens: int = 0
+    shown_tokens: int = 0
+    repeated_tokens: int = 0
+    """Left out because the model could already see them."""
+    reread: bool = False
+    """Mostly lines that the model had been shown, and that a fold dropped."""
+    plan: str | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class FilesChanged(Event):
+    type = "files_changed"
+    changes: tuple[FileChange, ...]
+    cause: Literal["edit", "command", "undo"]
+
+
+@dataclass(frozen=True)
+class Folded(Event):
+    """Old steps give way to a layer of task state, which follows the `layers_kept` earlier layers."""
+
+    type = "fold"
+    reason: str
+    through_step: int
+    layers_kept: int
+    state: tuple[Part, ...]
+    tokens_before: int = 0
+    tokens_after: int = 0
+
+
+@dataclass(frozen=True)
+class Alert(Event):
+    """For the person, not the model."""
+
+    type = "warning"
+    text: str
+
+
+@dataclass(frozen=True)
+class Result(Event):
+    """The end of a run: the work on one message from the user. Sub-agents' spending is included."""
+
+    type = "result"
+    status: Status
+    session: str | None
+    usage: Usage = field(default_factory=Usage)
+    cost: float | None = None
+    changed_files: tuple[str, ...] = ()
+    reason: str = ""
+    answer: str = ""
+    tests: Literal["passed", "failed", "known_failures", "not_run"] = "not_run"
+    altered_tests: tuple[str, ...] = ()
+    """Test files that lost or changed lines, or were removed."""
+    turns: int = 0
+    tool_calls: int = 0
+    seconds: float = 0.0
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+
+@dataclass(frozen=True)
+class Delta(Event):
+    """A piece of a reply, or of a running command's output, as it arrives."""
+
+    type = "delta"
+    journaled = False
+    channel: Literal["text", "reasoning", "output"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress(Event):
+    """What the runtime is waiting for."""
+
+    type = "progress"
+    journaled = False
+    text: str
+
+
+@dataclass(frozen=True)
+class Delegated(Event):
+    """An event of a sub-agent, whose journal is its own."""
+
+    type = "delegated"
+    journaled = False
+    session: str
+    event: Event

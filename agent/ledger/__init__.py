@@ -1,0 +1,1 @@
+"""The SQLite journal, and the accounts that are views over it."""

@@ -1,0 +1,1 @@
+"""Language models: providers through litellm, and the embedded one."""

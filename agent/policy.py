@@ -1,0 +1,96 @@
+"""A policy: what the model is shown and what a run may spend. Each mechanism has its own switch."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from agent.config_files import Schema, read_toml, validate
+from agent.errors import UsageError
+from agent.resources import data_folder
+
+
+class Policy(Schema):
+    name: str = "default"
+    description: str = ""
+
+    # The fixed prefix
+    slim_system_prompt: bool = True
+    slim_tool_definition: bool = True
+    tools: tuple[str, ...] | None = None
+    parallel_tool_calls: bool = True
+
+    # The first message of a fix
+    open_with_failure: bool = True
+    opening_code_tokens: NonNegativeInt = 1200
+
+    # Results
+    compact_tool_result: bool = True
+    outline_large_files: bool = True
+    large_file_tokens: PositiveInt = 2000
+    result_tokens: PositiveInt = 600
+    read_tokens: PositiveInt = 12_000
+    batch_tokens: PositiveInt = 24_000
+    deduplicate_lines: bool = True
+
+    # History
+    context_summary: bool = True
+    fold: Literal["priced", "always", "periodic"] = "priced"
+    fold_patience: PositiveFloat = 1.0
+    fold_every: PositiveInt = 5
+    keep_steps: PositiveInt = 2
+    context_slim_threshold: PositiveInt | None = None
+    state_code_tokens: NonNegativeInt = 8000
+    model_summary: bool = False
+
+    # Budgets
+    max_total_tokens: PositiveInt | None = None
+    max_prompt_tokens_per_turn: PositiveInt | None = None
+    max_completion_tokens_per_turn: PositiveInt = 16_000
+    max_tool_calls: PositiveInt | None = 500
+    max_cost: PositiveFloat | None = None
+    max_cost_per_day: PositiveFloat | None = None
+
+    # Guards
+    loop_guard: bool = True
+    max_handbacks: NonNegativeInt = 3
+    protect_failing_tests: bool = False
+    stop_at_green: bool = False
+    fallback: str | None = None
+    fallback_after_failed_calls: PositiveInt = 6
+    fallback_after_rereads: PositiveInt = 6
+
+
+def shipped_policies() -> list[str]:
+    return sorted(path.stem for path in data_folder("policies").glob("*.toml"))
+
+
+def load_policy(name: str, overrides: Mapping[str, Any] | None = None, base: Path = Path()) -> Policy:
+    """A shipped policy by name, or a file (relative to `base`), with single settings overridden."""
+    values = _read(_locate(name, base), seen=())
+    return validate(Policy, _without_none({**values, **(overrides or {})}), "--set")
+
+
+def _locate(name: str, base: Path) -> Path:
+    if name in shipped_policies():
+        return data_folder("policies") / f"{name}.toml"
+    path = (base / name).resolve()
+    if not path.is_file():
+        raise UsageError(f"No policy {name}. Use a TOML file or one of: {', '.join(shipped_policies())}.")
+    return path
+
+
+def _read(path: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
+    if path in seen:
+        raise UsageError("Policies extend one another in a circle: " + " -> ".join(map(str, (*seen, path))))
+    values = read_toml(path)
+    parent = values.pop("extends", None if path == _locate("default", path) else "default")
+    validate(Policy, _without_none(values), path)
+    inherited = {} if parent is None else _read(_locate(str(parent), path.parent), (*seen, path))
+    return {**inherited, "name": path.stem, "description": "", **values}
+
+
+def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML has no null, so the word "none" lifts an inherited limit."""
+    return {key: None if value == "none" else value for key, value in values.items()}

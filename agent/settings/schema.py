@@ -1,0 +1,79 @@
+"""Every setting, with its default."""
+
+from typing import Any, Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from agent.config_files import Schema
+
+
+class PriceSettings(Schema):
+    """USD per million tokens. Cache prices default to the input price."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class ModelSettings(Schema):
+    context_window: PositiveInt | None = None
+    max_output_tokens: PositiveInt | None = None
+    temperature: NonNegativeFloat | None = None
+    top_p: NonNegativeFloat | None = None
+    seed: int | None = None
+    reasoning_effort: str | None = None
+    tool_calls: Literal["native", "text"] | None = None
+    vision: bool | None = None
+    prices: PriceSettings | None = None
+
+
+class McpServer(Schema):
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+    timeout: PositiveFloat = 60
+
+
+class Settings(Schema):
+    # The model
+    model: str | None = None
+    api_base: str | None = None
+    explore_model: str | None = None
+    request_timeout: PositiveFloat = 600
+    retries: NonNegativeInt = 6
+    models: dict[str, ModelSettings] = {}
+
+    # The economy
+    policy: str | None = None
+    policy_by_directory: dict[str, str] = {}
+    set: dict[str, Any] = {}
+    tools: tuple[str, ...] | None = None
+    max_tokens: PositiveInt | None = None
+    max_cost: PositiveFloat | None = None
+    max_cost_per_day: PositiveFloat | None = None
+
+    # Checks
+    test: str | None = None
+    test_timeout: PositiveFloat = 600
+    first_test: bool = True
+    require_tests: bool = False
+    known_failures: bool = False
+    format: str | None = None
+    lint: str | None = None
+
+    # Guards
+    approve: Literal["ask", "edits", "all"] | None = None
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    allow_secret_files: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
+    sandbox: Literal["auto", "require", "off"] = "auto"
+    sandbox_network: bool = False
+    sandbox_writable: tuple[str, ...] = ()
+    commit: bool = False
+
+    mcp: dict[str, McpServer] = {}

@@ -1,0 +1,1 @@
+"""The repository on disk: paths, writes, processes, snapshots, the sandbox and secrets."""
