@@ -1,0 +1,74 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agent.policy import load_policy
+from agent.settings.schema import Settings
+from agent.tools.base import ToolContext
+from agent.workspace.paths import Paths
+from agent.workspace.shell import Shell
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Keeps the developer's own settings, keys and ledger out of every test."""
+    for name in list(os.environ):
+        if name.startswith("FARTHING_") or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
+            monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("FARTHING_HOME", str(folder))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    return folder
+
+
+class Repo:
+    def __init__(self, root):
+        self.root = root
+        root.mkdir()
+        self.git("init", "-q")
+
+    def git(self, *arguments):
+        done = subprocess.run(["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True)
+        return done.stdout
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Work")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path.resolve() / "repo")
+
+
+@pytest.fixture
+def context(repo):
+    """What a tool is given, under the default policy. Stored outputs are in `context.outputs`."""
+    paths, outputs = Paths(repo.root), {}
+    made = ToolContext(paths, Shell(paths, Settings()), Settings(), load_policy("default"), outputs.get)
+    made.outputs = outputs
+    return made
