@@ -1,11 +1,24 @@
 """Which paths the file tools may touch."""
 
-from collections.abc import Iterable
+import os
+import stat
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from agent.errors import ToolError
+from agent.errors import ToolError, UsageError
+from agent.settings.locations import REPOSITORY_CONFIG, config_folder, state_folder
+from agent.settings.trust import trust_folder
+from agent.workspace.secret_files import is_secret_file
+
+MAX_PATH_BYTES = 4095
+MAX_NAME_BYTES = 255
+MAX_SURVEYED_ENTRIES = 200_000
+_RESERVED = {".git", REPOSITORY_CONFIG.parent.name}
+_NOT_SURVEYED = {".git", "node_modules", "site-packages", "__pycache__"}
 
 
 def find_root(start: Path) -> Path:
@@ -14,32 +27,140 @@ def find_root(start: Path) -> Path:
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
 
 
+def real(path: Path) -> Path:
+    """Like `resolve`, which raises at a symlink loop in some Python versions and not in others."""
+    return Path(os.path.realpath(path))
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _fold(name: str) -> str:
+    """On macOS, another case is usually another spelling of the same file."""
+    return name.lower() if sys.platform == "darwin" else name
+
+
 class Paths:
     """Turns a model's spelling of a path into a real one inside the repository, or raises ToolError."""
 
     def __init__(self, root: Path, protect: Iterable[str] = (), allow_secret_files: Iterable[str] = ()):
         self.root = root.resolve()
-        self._protected = GitIgnoreSpec.from_lines(protect)
+        own = map(real, (config_folder(), state_folder(), config_folder() / "config.toml", trust_folder()))
+        self.private = [path for path in dict.fromkeys(own) if not self.root.is_relative_to(path)]
+        """Our own settings and records, wherever they lie."""
+        self._protected = self._globs(protect, "protect")
+        self._protected_names: set[str] = set()
+        self._allowed_secrets = self._globs(allow_secret_files, "allow_secret_files")
+        self._readable = [self.root]
+
+    def _globs(self, globs: Iterable[str], setting: str) -> GitIgnoreSpec:
+        anchored = (glob[1:] if glob.startswith("./") else glob for glob in globs)
+        inside = f"{self.root}/"
+        lines = [glob[len(inside) - 1 :] if glob.startswith(inside) else glob for glob in anchored]
+        try:
+            return GitIgnoreSpec.from_lines(map(_fold, lines))
+        except ValueError as error:
+            raise UsageError(f"{setting}: {error}") from None
 
     def name(self, path: Path) -> str:
         """The one spelling of a resolved path that results and events use."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
 
     def for_reading(self, spelling: str) -> Path:
-        path = (self.root / spelling).resolve()
-        if not path.is_relative_to(self.root):
-            raise ToolError(f"{spelling} is outside the repository. Use a path relative to its root.")
-        return path
+        return self._locate(spelling, self._readable)
 
     def for_writing(self, spelling: str) -> Path:
-        path = self.for_reading(spelling)
-        if self.is_protected(self.name(path)):
-            raise ToolError(f"{self.name(path)} is read-only. Change other files instead.")
+        path = self._locate(spelling, [self.root])
+        # These may be symlinks, whose targets then need the same care.
+        linked = (real(self.root / name) for name in (*_RESERVED, REPOSITORY_CONFIG))
+        for name in self._names(spelling, path):
+            if _RESERVED.intersection(name.lower().split("/")) or is_within(path, linked):
+                raise ToolError(f"{name} belongs to git or to the agent's settings, and cannot be changed.")
+            if self.is_protected(name):
+                raise ToolError(f"{name} is read-only. Change other files instead.")
         return path
 
+    def _locate(self, spelling: str, folders: list[Path]) -> Path:
+        _check_spelling(spelling)
+        path = real(self.root / spelling)
+        if not is_within(path, folders):
+            raise ToolError(f"{spelling} is outside the repository. Use a path relative to its root.")
+        # At a loop, realpath gives up and leaves the rest of the path unresolved.
+        if real(path) != path:
+            raise ToolError(f"{spelling} leads through a loop of symbolic links.")
+        if not _is_folder(path, spelling) and any(map(self.is_secret, self._names(spelling, path))):
+            raise ToolError(
+                f"{spelling} may hold secrets, so tools leave it alone. "
+                "Go on without it; the user can list it in allow_secret_files."
+            )
+        return path
+
+    def _names(self, spelling: str, path: Path) -> tuple[str, str]:
+        """Where a path leads and what it was called, which differ through a symlink."""
+        return self.name(path), self.name(Path(os.path.normpath(self.root / spelling)))
+
     def is_protected(self, name: str) -> bool:
-        return self._protected.match_file(name)
+        return _fold(name) in self._protected_names or self._protected.match_file(_fold(name))
 
     def is_secret(self, name: str) -> bool:
         """Searches leave such files out."""
+        if is_secret_file(name) and not self._allowed_secrets.match_file(_fold(name)):
+            return True
+        whole = _fold(os.path.join(self.root, name, ""))  # noqa: PTH118 - called for every file of a search
+        return any(whole.startswith(_fold(f"{path}/")) for path in self.private)
+
+    def protect_files(self, names: Iterable[str]) -> None:
+        """Makes these files read-only from now on. They are names, not globs."""
+        self._protected_names.update(_fold(self.name(real(self.root / name))) for name in names)
+
+    def allow_reading(self, folder: Path) -> None:
+        self._readable.append(real(folder))
+
+    def protected_files(self) -> list[Path]:
+        """The existing files that are protected."""
+        if not (self._protected.patterns or self._protected_names):
+            return []
+        return [self.root / name for name in self.survey() if self.is_protected(name)]
+
+    def survey(self) -> Iterator[str]:
+        """The names of the project's files, ignored ones included, shallowest first."""
+        folders, budget = deque([""]), MAX_SURVEYED_ENTRIES
+        while folders and budget > 0:
+            prefix = folders.popleft()
+            try:
+                entries = list(os.scandir(self.root / prefix))
+            except OSError:
+                continue
+            budget -= len(entries)
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    yield prefix + entry.name
+                elif entry.name not in _NOT_SURVEYED:
+                    folders.append(f"{prefix}{entry.name}/")
+
+
+def _check_spelling(spelling: str) -> None:
+    if not spelling.strip():
+        raise ToolError("The path is empty. Give one relative to the repository's root, or . for the root.")
+    try:
+        encoded = os.fsencode(spelling)
+    except UnicodeEncodeError:
+        encoded = b"\0"
+    if b"\0" in encoded:
+        raise ToolError(f"The path {spelling!a:.80} holds a character that no file name can.")
+    if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
+        raise ToolError(f"The path {spelling:.60}... is too long.")
+
+
+def _is_folder(path: Path, spelling: str) -> bool:
+    """Refuses what is neither file nor folder: opening a named pipe would wait for ever."""
+    try:
+        mode = path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
         return False
+    except OSError as error:
+        raise ToolError(f"Cannot use {spelling:.200}: {error.strerror}.") from None
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise ToolError(f"{spelling} is not a regular file.")
+    return stat.S_ISDIR(mode)

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from agent.errors import ToolError
 from agent.settings.schema import Settings
 from agent.workspace.paths import Paths
+from agent.workspace.secrets import Redactor
+
+MAX_COMMAND_BYTES = 100_000
+
+
+def check_command(command: str) -> None:
+    if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+        raise ToolError("The command is too long.")
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,11 @@ class Finished:
 class Shell:
     def __init__(self, paths: Paths, settings: Settings):
         self._paths = paths
+        self.redactor = Redactor.for_repository(paths)
+        self.unconfined_reason: str | None = None
+
+    def check(self) -> None:
+        pass
 
     async def run(
         self, command: str, timeout: float, on_output: Callable[[str], None] | None = None

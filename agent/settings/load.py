@@ -1,0 +1,151 @@
+"""Layers the settings: defaults < user file < repository file < variables < flags."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent.config_files import read_toml, validate
+from agent.errors import UsageError
+from agent.policy import shipped_policies
+from agent.settings.locations import REPOSITORY_CONFIG, config_folder
+from agent.settings.schema import Settings
+from agent.settings.trust import is_harmless, is_trusted
+
+_PREFIX = "FARTHING_"
+_FLAG = "flag"
+_ACCUMULATING = {"allow", "deny", "protect"}
+_TABLES = {key for key, field in Settings.model_fields.items() if isinstance(field.default, dict)}
+_LISTS = {key for key, field in Settings.model_fields.items() if field.default == ()} | {"tools"}
+_VARIABLES = {_PREFIX + key.upper(): key for key in Settings.model_fields if key not in _TABLES}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    sources: dict[str, str]
+    """For every key: "default", a file, a variable or "flag". Several, where layers add up."""
+    warnings: list[str]
+    withheld: dict[str, Any]
+    """The repository's settings that wait for trust."""
+
+    def require_trusted_test(self) -> None:
+        """Passing some other command than the repository's own would be a false green."""
+        if "test" in self.withheld and not _is_explicit(self.sources["test"]):
+            raise UsageError(
+                f"{REPOSITORY_CONFIG} sets the test command {self.withheld['test']!r}, but is not trusted. "
+                "Read the file and pass --trust, or give a command with --test."
+            )
+
+
+class _Layer(NamedTuple):
+    source: str
+    values: dict[str, Any]
+
+
+def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> Loaded:
+    """`trust` accepts the repository's config for this run only."""
+    user_file, repository_file = config_folder() / "config.toml", root / REPOSITORY_CONFIG
+    user = _file_layer(user_file, base=user_file.parent)
+    repository = _file_layer(repository_file, base=root)
+    explicit = [*_variable_layers(), *_flag_layers(flags)]
+
+    withheld = {}
+    if repository.values and not (trust or is_trusted(root)):
+        own, _ = _merge([user, *explicit])
+        withheld = {
+            key: value for key, value in repository.values.items() if not is_harmless(key, value, own)
+        }
+        for key in withheld:
+            del repository.values[key]
+    settings, sources = _merge([user, repository, *explicit])
+
+    warnings = _misspelt_variables()
+    if missed := [
+        key for key in withheld if not _is_explicit(sources[key]) or key in _ACCUMULATING | _TABLES
+    ]:
+        warnings.append(
+            f"{repository_file} is not trusted, so these settings are ignored: {', '.join(missed)}. "
+            "Read the file, then pass --trust to use them."
+        )
+    return Loaded(settings, sources, warnings, withheld)
+
+
+def _is_explicit(source: str) -> bool:
+    return source == _FLAG or source in _VARIABLES
+
+
+def _checked(values: Mapping[str, Any], source: object) -> dict[str, Any]:
+    return validate(Settings, values, source).model_dump(exclude_unset=True)
+
+
+def _file_layer(path: Path, base: Path) -> _Layer:
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises in a folder that we may not enter
+        return _Layer(str(path), {})
+    if not path.is_file():
+        raise UsageError(f"{path} is not a regular file.")
+    values = _checked(read_toml(path), path)
+
+    def anchored(policy: str) -> str:
+        return policy if policy in shipped_policies() else str(base / os.path.expanduser(policy))  # noqa: PTH111
+
+    if "policy" in values:
+        values["policy"] = anchored(values["policy"])
+    for folder, policy in values.get("policy_by_directory", {}).items():
+        values["policy_by_directory"][folder] = anchored(policy)
+    return _Layer(str(path), values)
+
+
+def _variable_layers() -> list[_Layer]:
+    return [
+        _Layer(name, _checked({key: _as_list(text) if key in _LISTS else text}, name))
+        for name, key in _VARIABLES.items()
+        if (text := os.environ.get(name))
+    ]
+
+
+def _as_list(text: str) -> list[Any]:
+    """Items between commas, or a JSON array for items that hold commas themselves."""
+    with suppress(ValueError):
+        if isinstance(items := json.loads(text), list):
+            return items
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _misspelt_variables() -> list[str]:
+    return [
+        f"{name} is not a setting. Did you mean {near[0]}?"
+        for name in os.environ
+        if name.startswith(_PREFIX) and name not in _VARIABLES
+        if (near := get_close_matches(name, _VARIABLES, n=1, cutoff=0.9))
+    ]
+
+
+def _flag_layers(flags: Mapping[str, Any]) -> list[_Layer]:
+    return [
+        _Layer(_FLAG, _checked({key: value}, "--" + key.replace("_", "-"))) for key, value in flags.items()
+    ]
+
+
+def _merge(layers: Iterable[_Layer]) -> tuple[Settings, dict[str, str]]:
+    merged: dict[str, Any] = {}
+    sources = dict.fromkeys(Settings.model_fields, "default")
+    for source, values in layers:
+        for key, value in values.items():
+            adds_up = key in merged and key in _ACCUMULATING | _TABLES
+            merged[key] = _combine(key, merged[key], value) if adds_up else value
+            sources[key] = f"{sources[key]}, {source}" if adds_up else source
+    return Settings.model_validate(merged), sources
+
+
+def _combine(key: str, below: Any, above: Any) -> Any:
+    if key in _ACCUMULATING:
+        return (*(item for item in below if item not in above), *above)
+    if key == "models":
+        above = {name: below.get(name, {}) | model for name, model in above.items()}
+    # An MCP server is replaced whole, lest one layer's headers be sent to another layer's address.
+    return below | above

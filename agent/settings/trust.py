@@ -1,0 +1,89 @@
+"""Which of a repository's own settings may take effect, and the record of the user's consent."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from agent.errors import UsageError
+from agent.policy import load_policy, shipped_policies
+from agent.settings.locations import REPOSITORY_CONFIG, state_folder
+from agent.settings.schema import Settings
+
+_STRICTEST = {
+    "approve": "ask",
+    "sandbox": "require",
+    "sandbox_network": False,
+    "require_tests": True,
+    "known_failures": False,
+    "commit": False,
+}
+# Policy settings that change how things are shown, and lift no budget or guard.
+_PRESENTATION = {
+    "slim_system_prompt",
+    "slim_tool_definition",
+    "parallel_tool_calls",
+    "open_with_failure",
+    "opening_code_tokens",
+    "compact_tool_result",
+    "outline_large_files",
+    "large_file_tokens",
+    "result_tokens",
+    "deduplicate_lines",
+}
+
+
+def is_harmless(key: str, value: Any, own: Settings) -> bool:
+    """Whether a repository may set this untrusted, given the user's `own` settings. New keys may not."""
+    current = getattr(own, key)
+    # A policy of the user's choosing may hold budgets, which the repository's values would replace.
+    chose_policy = bool(own.policy or own.policy_by_directory)
+    match key:
+        case "deny" | "first_test" | "test_timeout":
+            return True
+        case "protect":
+            return not any(glob.startswith("!") for glob in value)
+        case "max_tokens" | "max_cost" | "max_cost_per_day":
+            return bool(value <= current) if current else not (chose_policy or own.set)
+        case "policy" if not chose_policy:
+            return value in shipped_policies() and _keeps_guards(value)
+        case "set":
+            return set(value) <= _PRESENTATION
+    return value in (current, _STRICTEST.get(key))
+
+
+def _keeps_guards(name: str) -> bool:
+    policy, default = load_policy(name), load_policy("default")
+    limits = {key: limit for key, limit in default if key.startswith("max_") and limit}
+    return policy.loop_guard and all(0 < (getattr(policy, key) or 0) <= limits[key] for key in limits)
+
+
+def trust_folder() -> Path:
+    return state_folder() / "trusted"
+
+
+def grant(root: Path) -> None:
+    """Trusts the repository's config as it is now, in this place."""
+    try:
+        for folder in (state_folder(), trust_folder()):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _record(root).write_bytes(_fingerprint(root))
+    except OSError as error:
+        raise UsageError(f"Cannot record trust: {error.filename}: {error.strerror}") from None
+
+
+def is_trusted(root: Path) -> bool:
+    try:
+        return _record(root).read_bytes() == _fingerprint(root)
+    except OSError:
+        return False
+
+
+def _record(root: Path) -> Path:
+    """One file for each repository, so that agents running at once never rewrite each other's."""
+    return trust_folder() / sha256(os.fsencode(root.resolve())).hexdigest()
+
+
+def _fingerprint(root: Path) -> bytes:
+    digest = sha256((root / REPOSITORY_CONFIG).read_bytes()).hexdigest()
+    return os.fsencode(f"{digest} {root.resolve()}\n")
