@@ -16,6 +16,9 @@ Effect = Literal["read", "write", "execute", "state"]
 Status = Literal[
     "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
 ]
+FoldReason = Literal[
+    "price", "policy", "threshold", "window", "overflow", "cache_expired", "reconfigured", "requested"
+]
 EXIT_CODES: dict[Status, int] = {
     "done": 0,
     "unverified": 0,
@@ -194,11 +197,19 @@ class FilesChanged(Event):
 
 
 @dataclass(frozen=True)
+class Summarised(Event):
+    """The model's own summary of the work so far, for the next fold."""
+
+    type = "summary"
+    text: str
+
+
+@dataclass(frozen=True)
 class Folded(Event):
     """Old steps give way to a layer of task state, which follows the `layers_kept` earlier layers."""
 
     type = "fold"
-    reason: str
+    reason: FoldReason
     through_step: int
     layers_kept: int
     state: tuple[Part, ...]

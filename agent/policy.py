@@ -61,6 +61,25 @@ class Policy(Schema):
     fallback_after_failed_calls: PositiveInt = 6
     fallback_after_rereads: PositiveInt = 6
 
+    def scaled_to(self, window: int | None) -> "Policy":
+        """With every cap and reserve small enough that a few steps fit in the window."""
+        room = min(filter(None, (window, self.max_prompt_tokens_per_turn)), default=None)
+        if room is None:
+            return self
+        ceilings = {
+            "opening_code_tokens": room // 6,
+            "large_file_tokens": room // 5,
+            "result_tokens": room // 8 if self.compact_tool_result else room // 4,
+            "read_tokens": room // 4,
+            "batch_tokens": room // 3,
+            "state_code_tokens": room // 4,
+        }
+        if window:
+            ceilings["max_completion_tokens_per_turn"] = window // 4
+        return self.model_copy(
+            update={key: min(getattr(self, key), max(ceiling, 1)) for key, ceiling in ceilings.items()}
+        )
+
 
 def shipped_policies() -> list[str]:
     return sorted(path.stem for path in data_folder("policies").glob("*.toml"))

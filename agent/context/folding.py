@@ -1,0 +1,159 @@
+"""Decides when old steps give way to the task state, and how deep the cut goes."""
+
+from dataclasses import dataclass, replace
+
+from agent.context.layer import write_layer
+from agent.context.retention import retain
+from agent.context.transcript import Transcript
+from agent.errors import FarthingError
+from agent.events import Folded, FoldReason
+
+# A fold loses detail, so an optional one must free at least this many tokens, and this share.
+_LEAST_FREED = 1000
+_LEAST_SHARE = 0.1
+# A forced fold aims this far below the limit, or the next step would force another.
+_HEADROOM = 0.7
+_PROSE_TOKENS = 400
+
+
+class DoesNotFitError(FarthingError):
+    """No fold brings the prompt under its limit."""
+
+    exit_code = 3
+
+
+@dataclass(frozen=True)
+class _Plan:
+    fold: Folded
+    rewritten: int
+    """Tokens that the fold makes the provider read anew, and that were cached or would not exist."""
+
+    @property
+    def freed(self) -> int:
+        return self.fold.tokens_before - self.fold.tokens_after
+
+    @property
+    def worthwhile(self) -> bool:
+        return self.freed >= max(_LEAST_FREED, self.fold.tokens_before * _LEAST_SHARE)
+
+
+def prompt_limit(transcript: Transcript) -> int | None:
+    """The largest prompt allowed, as the provider counts it."""
+    policy, window = transcript.policy, transcript.configured.model.context_window
+    room = window and window - min(policy.max_completion_tokens_per_turn, max(window // 8, 1))
+    return min(filter(None, (room, policy.max_prompt_tokens_per_turn)), default=None)
+
+
+def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:
+    """The fold that is due before the next request, if any."""
+    policy, size = transcript.policy, transcript.request().tokens
+    limit = prompt_limit(transcript)
+    if limit and transcript.experience.provider_tokens(size) > limit:
+        return _fold_under(transcript, transcript.experience.our_tokens(limit), "window")
+    if not policy.context_summary or len(transcript.steps) <= policy.keep_steps:
+        return None
+    if policy.fold == "always" or (
+        policy.fold == "periodic" and len(transcript.steps) >= policy.keep_steps + policy.fold_every
+    ):
+        return _plan(transcript, "policy").fold
+    if policy.context_slim_threshold and size > policy.context_slim_threshold:
+        room = policy.context_slim_threshold // 2
+        plan = _plan(transcript, "threshold", code_tokens=min(policy.state_code_tokens, room))
+        if plan.freed >= size * _LEAST_SHARE:
+            return plan.fold
+    lifetime = transcript.configured.model.cache_seconds
+    if lifetime and idle_seconds > lifetime and (plan := _plan(transcript, "cache_expired")).worthwhile:
+        return plan.fold
+    return _priced(transcript) if policy.fold == "priced" else None
+
+
+def forced_fold(transcript: Transcript, reason: FoldReason) -> Folded:
+    """A fold for an outside reason. Where there is nothing to gain, it records the break and drops no step."""
+    size = transcript.request().tokens
+    if reason == "overflow":
+        return _fold_under(transcript, size - 1, reason)
+    wanted = transcript.policy.context_summary or reason == "requested"
+    if wanted and len(transcript.steps) > transcript.policy.keep_steps:
+        plan = _plan(transcript, reason)
+        if plan.freed > 0:
+            return plan.fold
+    return Folded(reason, 0, len(transcript.layers), (), size, size)
+
+
+def _priced(transcript: Transcript) -> Folded | None:
+    """Folds once the tokens that could have gone have cost as much to carry as the rewrite will.
+
+    How many requests remain is unknown, and this rule is never worse than twice the best choice.
+    """
+    model, policy = transcript.configured.model, transcript.policy
+    carry, fresh = transcript.experience.rates(model.prices, transcript.request().tokens)
+    best, best_gain = None, 0.0
+    for layers_kept in {len(transcript.layers), 0}:
+        plan = _plan(transcript, "price", layers_kept=layers_kept)
+        wasted = plan.freed * carry * _requests_carried(transcript, plan.fold)
+        gain = wasted - policy.fold_patience * plan.rewritten * (fresh - carry)
+        if plan.worthwhile and gain > best_gain:
+            best, best_gain = plan.fold, gain
+    return best
+
+
+def _requests_carried(transcript: Transcript, fold: Folded) -> float:
+    """For how many requests the average token of the dropped blocks has been old enough to drop."""
+    blocks = [*transcript.layers[fold.layers_kept :], *transcript.steps]
+    sizes = [(transcript.block_tokens(b), b.step) for b in blocks if b.step <= fold.through_step]
+    return sum(size * (fold.through_step - step + 1) for size, step in sizes) / sum(s for s, _ in sizes)
+
+
+def _fold_under(transcript: Transcript, limit: int, reason: FoldReason) -> Folded:
+    """Gives up code first, then whole steps, and the newest step only if nothing else will do."""
+    policy, size = transcript.policy, transcript.request().tokens
+    if not policy.context_summary:
+        raise DoesNotFitError(
+            f"The prompt (about {size:,} tokens) does not fit, and this policy never folds. "
+            "Resume with --set context_summary=true."
+        )
+    most = min(policy.keep_steps, len(transcript.steps) - (0 if transcript.layers else 1))
+    smallest = size
+    for keep, ceiling in [
+        *((k, limit * _HEADROOM) for k in range(most, 1, -1)),
+        (2, limit),
+        (1, limit),
+        (0, limit),
+    ]:
+        if keep > most:
+            continue
+        bare = _plan(transcript, reason, keep_steps=keep, code_tokens=0).fold
+        smallest = min(smallest, bare.tokens_after)
+        if bare.tokens_after <= ceiling:
+            # Even a tight fold keeps some code: half of what room there is.
+            room = max(limit * _HEADROOM - bare.tokens_after, (limit - bare.tokens_after) / 2)
+            fuller = _plan(transcript, reason, keep, min(policy.state_code_tokens, int(room))).fold
+            return fuller if fuller.tokens_after <= limit else bare
+    raise DoesNotFitError(
+        f"The prompt does not fit: folded as far as it goes it has about {smallest:,} tokens, and there is "
+        f"room for {min(limit, smallest - 1):,}. Shorten the task, or raise the model's context_window or "
+        "max_prompt_tokens_per_turn."
+    )
+
+
+def _plan(
+    transcript: Transcript,
+    reason: FoldReason,
+    keep_steps: int | None = None,
+    code_tokens: int | None = None,
+    layers_kept: int = 0,
+) -> _Plan:
+    policy, state = transcript.policy, transcript.state
+    through = state.step - (policy.keep_steps if keep_steps is None else keep_steps)
+    budget = policy.state_code_tokens if code_tokens is None else code_tokens
+    code = retain(state, transcript.dropped_by(layers_kept, through), through, budget)
+    prose = min(_PROSE_TOKENS, policy.result_tokens)
+    layer = write_layer(state, transcript.covered(layers_kept), through, code, prose)
+    fold = Folded(reason, through, layers_kept, layer)
+    before, after = transcript.request(), transcript.render(*transcript.after(fold))
+    # The newest step is read anew with or without a fold.
+    unsent = transcript.block_tokens(transcript.newest) if through < state.step else 0
+    return _Plan(
+        replace(fold, tokens_before=before.tokens, tokens_after=after.tokens),
+        rewritten=after.tokens - after.shared_tokens(before) - unsent,
+    )

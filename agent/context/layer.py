@@ -1,0 +1,54 @@
+"""Writes the task state out as the layer of text that replaces a range of steps."""
+
+from collections.abc import Container, Iterable, Iterator
+from itertools import islice, takewhile
+
+from agent.context.state import Entry, TaskState
+from agent.outcome import Code, Part
+from agent.resources import phrases
+from agent.tokens import take_lines
+
+_MOST_PATHS = 20
+
+
+def write_layer(
+    state: TaskState, after: int, through: int, code: list[Code], prose_tokens: int
+) -> tuple[Part, ...]:
+    """Covers the steps above `after`, up to `through`. Steps and notes each get `prose_tokens`."""
+    words = phrases("state")
+
+    def within(entries: Iterable[Entry | None]) -> list[Entry]:
+        return [entry for entry in entries if entry and after < entry.step <= through]
+
+    def paths(files: dict[str, int], leave_out: Container[str] = ()) -> str:
+        recent = takewhile(lambda path: files[path] > after, reversed(files))
+        return ", ".join(islice((path for path in recent if path not in leave_out), _MOST_PATHS))
+
+    first = max(after, 0) + 1
+    lines = [words["heading"].format(first=first, last=through)]
+    lines += [entry.text for entry in within(state.lasting)]
+    if state.summary and state.summary.step > after:
+        lines.append(words["summary"].format(text=state.summary.text))
+
+    steps = take_lines((str(state.steps[n]) for n in range(through, first - 1, -1)), prose_tokens)
+    if unlisted := through - first + 1 - len(steps):
+        steps.append(words["earlier_steps"].format(count=unlisted))
+    lines += [words["steps"], *reversed(steps)]
+
+    shown = {part.path for part in code} | {path for path, step in state.files_read.items() if step > through}
+    if read := paths(state.files_read, leave_out=shown):
+        lines.append(words["files_read"].format(paths=read))
+    if changed := paths(state.files_changed):
+        lines.append(words["files_changed"].format(paths=changed))
+    if notes := take_lines(_newest_first(state.notes, after, through), prose_tokens * 2):
+        lines += [words["notes"], *reversed(notes)]
+    lines += [words["next_steps"].format(text=entry.text) for entry in within([state.next_steps])]
+    lines += [words["failure"].format(step=e.step, text=e.text) for e in within([state.failure])]
+    if code:
+        lines.append(words["code"])
+    return ("\n".join(lines), *code)
+
+
+def _newest_first(notes: list[Entry], after: int, through: int) -> Iterator[str]:
+    recent = takewhile(lambda note: note.step > after, reversed(notes))
+    return (f"- {note.text}" for note in recent if note.step <= through)

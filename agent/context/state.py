@@ -1,0 +1,145 @@
+"""The task state: what the runtime knows about the work, derived from events alone."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent.context.code import CodeInView
+from agent.events import (
+    Event,
+    FilesChanged,
+    Notice,
+    Observation,
+    Reply,
+    Result,
+    Summarised,
+    ToolResult,
+    UserMessage,
+)
+from agent.outcome import Code, Outcome, Part, join_parts
+from agent.resources import phrases
+
+
+@dataclass(frozen=True)
+class Entry:
+    step: int
+    text: str
+
+
+@dataclass
+class StepRecord:
+    number: int
+    remark: str
+    actions: list[str] = field(default_factory=list)
+    handles: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{self.number}. " + "; ".join(filter(None, [self.remark, *self.actions]))
+
+
+@dataclass
+class TaskState:
+    steps: list[StepRecord] = field(default_factory=lambda: [StepRecord(0, "")])
+    """Step 0 is what came before the first reply."""
+    requests: list[Entry] = field(default_factory=list)
+    """The user's words, verbatim."""
+    lasting: list[Entry] = field(default_factory=list)
+    """What no fold may drop, in order: later requests, which are done, and instructions."""
+    notes: list[Entry] = field(default_factory=list)
+    next_steps: Entry | None = None
+    summary: Entry | None = None
+    failure: Entry | None = None
+    files_read: dict[str, int] = field(default_factory=dict)
+    files_changed: dict[str, int] = field(default_factory=dict)
+    last_touched: dict[str, int] = field(default_factory=dict)
+    code: CodeInView = field(default_factory=CodeInView)
+    open_request: str = ""
+
+    @property
+    def step(self) -> int:
+        return len(self.steps) - 1
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case UserMessage():
+                self._hear(event)
+            case Notice(lasting=True) if self.step:
+                self.lasting.append(Entry(self.step, event.text))
+            case Reply():
+                self.steps.append(StepRecord(self.step + 1, clip(event.text, 200)))
+            case ToolResult():
+                self._record(describe_call(event.call.name, event.call.arguments), event)
+            case Observation() if event.shown or event.outcome.tests:
+                self._record(f"({event.source})", event)
+            case FilesChanged(cause="command" | "undo"):
+                for change in event.changes:
+                    self.code.forget(change.path)
+                    _touch(self.files_changed, change.path, self.step)
+            case Summarised():
+                self.summary = Entry(self.step, event.text)
+            case Result(status="done" | "unverified") if self.open_request:
+                request, answer = clip(self.open_request, 120), clip(event.answer, 400)
+                done = phrases("state")["done"].format(request=request, answer=answer)
+                self.lasting.append(Entry(self.step, done))
+                self.open_request, self.next_steps = "", None
+
+    def _hear(self, message: UserMessage) -> None:
+        self.requests.append(Entry(self.step, message.text))
+        if self.step:
+            self.lasting.append(Entry(self.step, phrases("state")["request"].format(text=message.text)))
+        if not message.steering:
+            self.open_request = message.text
+
+    def _record(self, action: str, event: ToolResult | Observation) -> None:
+        outcome = event.outcome
+        self.steps[-1].actions.append(action + _verdict(outcome))
+        self.steps[-1].handles.append(event.handle)
+        for edit in outcome.edits:
+            _touch(self.files_changed, edit.path, self.step)
+            self.last_touched[edit.path] = self.step
+            for splice in edit.splices:
+                self.code.edit(edit.path, splice, self.step)
+        asked = _code_in(outcome.parts)
+        self.code.read(asked, _code_in(event.shown), self.step)
+        for code in asked:
+            _touch(self.files_read, code.path, self.step)
+            self.last_touched[code.path] = self.step
+        if outcome.tests and not outcome.tests.passed:
+            prose = [part for part in event.shown if isinstance(part, str)]
+            self.failure = Entry(self.step, join_parts(prose[:1])) if prose else self.failure
+        elif outcome.tests and not outcome.tests.filtered:
+            self.failure = None
+        if outcome.note and outcome.note.finding:
+            self.notes.append(Entry(self.step, outcome.note.finding))
+        if outcome.note and outcome.note.next_steps:
+            self.next_steps = Entry(self.step, outcome.note.next_steps)
+
+
+def clip(text: str, length: int) -> str:
+    """On one line, and at most `length` characters."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def describe_call(name: str, arguments: dict[str, Any]) -> str:
+    """A call in a few words. The text of an edit is left out: its result says where it landed."""
+    if name in ("patch_file", "write_file", "run_plan", "note"):
+        arguments = {"path": arguments.get("path")}
+    values = (v if isinstance(v, str) else json.dumps(v) for v in arguments.values() if v is not None)
+    return clip(" ".join([name, *values]), 100)
+
+
+def _verdict(outcome: Outcome) -> str:
+    if outcome.tests:
+        return " -> " + (clip(outcome.tests.summary, 80) or ("passed" if outcome.tests.passed else "failed"))
+    return "" if outcome.ok else " -> failed"
+
+
+def _code_in(parts: tuple[Part, ...]) -> list[Code]:
+    return [part for part in parts if isinstance(part, Code)]
+
+
+def _touch(files: dict[str, int], path: str, step: int) -> None:
+    """Keeps the files in order of last use."""
+    files.pop(path, None)
+    files[path] = step

@@ -1,0 +1,126 @@
+"""The conversation as the model sees it, built up one event at a time.
+
+A live run, a resumed run and a replay all feed this class, so they cannot disagree about a request.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+
+from agent.context.blocks import Block, schema_tokens, system_messages
+from agent.context.messages import Message, Request
+from agent.context.pricing import Experience
+from agent.context.state import TaskState
+from agent.events import (
+    Billed,
+    Call,
+    Configured,
+    Event,
+    Folded,
+    Notice,
+    Observation,
+    Reply,
+    ToolResult,
+    UserMessage,
+)
+from agent.outcome import Code
+from agent.policy import Policy
+
+# Anthropic looks back 20 content blocks from a mark, and a call with its result makes two.
+_LOOK_BACK_MESSAGES = 8
+
+
+class Transcript:
+    configured: Configured
+    policy: Policy
+    """The configured policy, scaled to the model's window."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.state = TaskState()
+        self.experience = Experience()
+        self.opening = Block(0)
+        self.layers: list[Block] = []
+        self.steps: list[Block] = []
+        self.call_ids: set[str] = set()
+        self._model = ""
+        self._system: list[Message] = []
+        self._schema_tokens = 0
+        for event in events:
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        self.state.apply(event)
+        match event:
+            case Configured():
+                self._configure(event)
+            case Billed():
+                self.experience.learn(event)
+            case Reply():
+                self.steps.append(Block(self.state.step, event))
+                self.call_ids.update(call.id for call in event.calls)
+            case Observation(shown=()):
+                pass
+            case ToolResult() | UserMessage() | Notice() | Observation():
+                self.newest.add(event)
+            case Folded():
+                self._fold(event)
+
+    @property
+    def newest(self) -> Block:
+        return (self.steps or self.layers or [self.opening])[-1]
+
+    def unanswered_calls(self) -> list[Call]:
+        block = self.newest
+        answered = {result.call.id for result in block.results}
+        calls = block.lead.calls if isinstance(block.lead, Reply) else ()
+        return [call for call in calls if call.id not in answered]
+
+    def request(self) -> Request:
+        return self.render(self.opening, self.layers, self.steps)
+
+    def render(self, opening: Block, layers: list[Block], steps: list[Block]) -> Request:
+        as_text = self.configured.model.tool_calls == "text"
+        groups = [self._system, *(block.messages(as_text) for block in (opening, *layers, *steps))]
+        ends = [length - 1 for length in accumulate(map(len, groups))]
+        # Besides the end, mark each prefix that a fold can leave standing.
+        spare = ends[-2] if len(groups[-1]) > _LOOK_BACK_MESSAGES else ends[0]
+        marks = {spare, ends[1], ends[1 + len(layers)], ends[-1]} - {-1}
+        return Request(
+            tuple(message for group in groups for message in group),
+            () if as_text else self.configured.tools,
+            0 if as_text else self._schema_tokens,
+            tuple(sorted(marks)),
+        )
+
+    def block_tokens(self, block: Block) -> int:
+        return sum(message.tokens for message in block.messages(self.configured.model.tool_calls == "text"))
+
+    def after(self, fold: Folded) -> tuple[Block, list[Block], list[Block]]:
+        """The opening, layers and steps that a fold would leave."""
+        steps = [block.without_thinking() for block in self.steps if block.step > fold.through_step]
+        if not fold.state:
+            return self.opening, self.layers, steps
+        layers = [*self.layers[: fold.layers_kept], Block(fold.through_step, fold)]
+        return self.opening.only_lasting(), layers, steps
+
+    def covered(self, layers_kept: int) -> int:
+        """The last step that the first `layers_kept` layers stand for; -1 if there are none."""
+        return self.layers[layers_kept - 1].step if layers_kept else -1
+
+    def dropped_by(self, layers_kept: int, through_step: int) -> Callable[[int], bool]:
+        covered = self.covered(layers_kept)
+        return lambda step: covered < step <= through_step
+
+    def _configure(self, event: Configured) -> None:
+        if event.model.name != self._model:
+            self.experience = Experience()
+        self.configured, self._model = event, event.model.name
+        self.policy = event.policy.scaled_to(event.model.context_window)
+        self._system = system_messages(event)
+        self._schema_tokens = schema_tokens(event.tools)
+
+    def _fold(self, fold: Folded) -> None:
+        if fold.state:
+            kept = [part for part in fold.state if isinstance(part, Code)]
+            dropped = self.dropped_by(fold.layers_kept, fold.through_step)
+            self.state.code.fold(dropped, kept, fold.through_step)
+        self.opening, self.layers, self.steps = self.after(fold)
