@@ -1,4 +1,4 @@
-"""The one gate that every call passes, whether it comes from a reply, a plan, a sub-agent or recovered text."""
+"""The one gate that every call passes, be it from a reply, a plan, a sub-agent or recovered text."""
 
 import asyncio
 import glob

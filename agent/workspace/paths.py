@@ -5,6 +5,7 @@ import stat
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -34,6 +35,14 @@ def real(path: Path) -> Path:
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
+
+
+def system_bytes(text: str, role: str) -> bytes:
+    """A path or an argument as the system takes it."""
+    with suppress(UnicodeEncodeError):
+        if "\0" not in text:
+            return os.fsencode(text)
+    raise ToolError(f"The {role} {text!a:.80} holds a NUL or another character that no {role} can.")
 
 
 def _fold(name: str) -> str:
@@ -118,10 +127,18 @@ class Paths:
         self._readable.append(real(folder))
 
     def protected_files(self) -> list[Path]:
-        """The existing files that are protected."""
-        if not (self._protected.patterns or self._protected_names):
+        """The existing files that are protected. A folder stands for its files if all it could hold is."""
+        patterns = self._protected.patterns
+        if not (patterns or self._protected_names):
             return []
-        return [self.root / name for name in self.survey() if self.is_protected(name)]
+        has_exceptions = any(pattern.include is False for pattern in patterns)
+
+        def widest(name: str) -> Path:
+            folders = () if has_exceptions else reversed(Path(name).parents[:-1])
+            whole = (f for f in folders if self.is_protected(f"{f}/\1") and self.is_protected(f"{f}/\1/\1"))
+            return self.root / next(whole, name)
+
+        return list(dict.fromkeys(map(widest, filter(self.is_protected, self.survey()))))
 
     def survey(self) -> Iterator[str]:
         """The names of the project's files, ignored ones included, shallowest first."""
@@ -143,12 +160,7 @@ class Paths:
 def _check_spelling(spelling: str) -> None:
     if not spelling.strip():
         raise ToolError("The path is empty. Give one relative to the repository's root, or . for the root.")
-    try:
-        encoded = os.fsencode(spelling)
-    except UnicodeEncodeError:
-        encoded = b"\0"
-    if b"\0" in encoded:
-        raise ToolError(f"The path {spelling!a:.80} holds a character that no file name can.")
+    encoded = system_bytes(spelling, "path")
     if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
         raise ToolError(f"The path {spelling:.60}... is too long.")
 

@@ -1,19 +1,25 @@
 """Runs shell commands in the repository, with no terminal and a time limit."""
 
+import asyncio
+import shutil
+import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 
-from agent.errors import ToolError
+from agent.errors import ToolError, UsageError
 from agent.settings.schema import Settings
-from agent.workspace.paths import Paths
+from agent.workspace.capture import Capture
+from agent.workspace.environment import child_environment
+from agent.workspace.paths import Paths, system_bytes
+from agent.workspace.process import run_process
+from agent.workspace.sandbox.bubblewrap import Sandbox, why_unavailable
+from agent.workspace.secret_values import secrets_in_variables
 from agent.workspace.secrets import Redactor
 
 MAX_COMMAND_BYTES = 100_000
-
-
-def check_command(command: str) -> None:
-    if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
-        raise ToolError("The command is too long.")
+"""Linux passes no single argument of more than 128 KiB."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +33,54 @@ class Finished:
     """Set when the sandbox seems to have caused a failure; names the setting to change."""
 
 
+def check_command(command: str) -> None:
+    if len(system_bytes(command, "command")) > MAX_COMMAND_BYTES:
+        raise ToolError(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Put long text in a file instead.")
+
+
 class Shell:
     def __init__(self, paths: Paths, settings: Settings):
         self._paths = paths
-        self.redactor = Redactor.for_repository(paths)
-        self.unconfined_reason: str | None = None
+        self._settings = settings
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        redactor = Redactor.for_repository(self._paths)
+        for server in self._settings.mcp.values():
+            redactor.add(secrets_in_variables(server.env | server.headers))
+        return redactor
+
+    @cached_property
+    def unconfined_reason(self) -> str | None:
+        """Why commands run outside the sandbox, unless they do not or the user switched it off."""
+        return None if self._settings.sandbox == "off" else why_unavailable(self._settings)
 
     def check(self) -> None:
-        pass
+        if self._settings.sandbox == "require" and self.unconfined_reason:
+            raise UsageError(
+                f'The setting sandbox is "require", but {self.unconfined_reason}. '
+                'Install bubblewrap, or set sandbox = "auto" to run commands unconfined.'
+            )
 
     async def run(
         self, command: str, timeout: float, on_output: Callable[[str], None] | None = None
     ) -> Finished:
-        import asyncio
-
-        process = await asyncio.create_subprocess_shell(
-            command, cwd=self._paths.root, stdin=-3, stdout=-1, stderr=-2
-        )
-        output, _ = await asyncio.wait_for(process.communicate(), timeout)
-        return Finished(process.returncode, output.decode(errors="replace"), 0.0)
+        check_command(command)
+        self.check()
+        capture = Capture(self.redactor, on_output)
+        # Secret files may have come or changed since the last command.
+        secret_files = await asyncio.to_thread(self.redactor.learn, self._paths)
+        confined = self._settings.sandbox != "off" and not self.unconfined_reason
+        sandbox = Sandbox(self._paths, self._settings) if confined else None
+        environment = child_environment(self._paths.root, self._settings.pass_env)
+        started = time.monotonic()
+        try:
+            with sandbox.prefix(secret_files) if sandbox else nullcontext([]) as prefix:
+                # Models write bash, and approvals read commands as bash.
+                argv = [*prefix, shutil.which("bash") or "/bin/sh", "-c", "--", command]
+                code = await run_process(argv, self._paths.root, environment, timeout, capture.add)
+        except OSError as error:
+            raise ToolError(f"The command could not be started: {error}") from None
+        seconds = time.monotonic() - started
+        output = capture.finish()
+        return Finished(code, output, seconds, sandbox.explain(output) if sandbox and code != 0 else "")

@@ -23,7 +23,7 @@ class _NotPlainError(Exception):
 
 
 def count_plain_edits(commands: Sequence[Command], paths: Paths) -> int:
-    """How many of the first commands are plain edits. After any other, the disk may no longer be as we see it."""
+    """How many of the first commands are plain edits. Any other may change the disk unforeseeably."""
     arrivals: list[Path] = []
     for count, command in enumerate(commands):
         try:

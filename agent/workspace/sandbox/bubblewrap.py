@@ -1,0 +1,146 @@
+"""Builds the bubblewrap command line, and explains the failures that it causes."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from agent.settings.locations import REPOSITORY_CONFIG, cache_folder, config_folder, state_folder
+from agent.settings.schema import Settings
+from agent.workspace.paths import Paths, is_within, real
+from agent.workspace.sandbox.git_layout import GitLayout
+from agent.workspace.sandbox.places import expand, hidden_places, scratch_places
+from agent.workspace.secret_files import is_login_file
+
+MAX_PROTECTED_MOUNTS = 500
+
+_Access = Literal["write", "read", "none"]
+_REFUSED_WRITE = re.compile(r"[Rr]ead-only file system|EROFS|[Rr]esource busy|Invalid cross-device link")
+_NO_NETWORK = re.compile(
+    r"[Nn]etwork is unreachable|ENETUNREACH|[Cc]onnection refused|ECONNREFUSED|EAI_AGAIN|ENOTFOUND"
+    r"|failure in name resolution|(?:not|n't) resolve (?:host|proxy)|UnknownHostException"
+    r"|(?:Failed|n't) (?:to )?connect"
+)
+
+
+def _isolation(settings: Settings) -> list[str]:
+    arguments = ["bwrap", "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+    if os.geteuid() == 0:  # Root could undo the mounts, but must still reach a checkout that is not its own.
+        arguments += ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
+    if not settings.sandbox_network:
+        arguments.append("--unshare-net")
+    return [*arguments, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+
+
+def why_unavailable(settings: Settings) -> str | None:
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    try:
+        probe = subprocess.run(
+            [*_isolation(settings), "true"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not work here ({error})"
+    complaint = probe.stderr.decode(errors="replace").strip()
+    return f"bubblewrap does not work here ({complaint})" if probe.returncode else None
+
+
+class Sandbox:
+    def __init__(self, paths: Paths, settings: Settings):
+        self._paths = paths
+        self._settings = settings
+        self._hidden: list[Path] = []
+
+    @contextmanager
+    def prefix(self, secret_files: Iterable[str]) -> Iterator[list[str]]:
+        """What to put before a command's arguments. It holds until the block ends."""
+        root = self._paths.root
+        git = GitLayout.find(root)
+        with ExitStack() as cleanup:
+            self._reserve(git, cleanup)
+            mounts = self._plan(git, secret_files)
+            self._hidden = [path for path, access in mounts.items() if access == "none"]
+            arguments = [word for path in sorted(mounts) for word in _mount(path, mounts[path])]
+            sealed = (word for path in self._hidden if path.is_dir() for word in ("--remount-ro", str(path)))
+            yield [*_isolation(self._settings), *arguments, *sealed, "--chdir", str(root), "--"]
+
+    def _reserve(self, git: GitLayout | None, cleanup: ExitStack) -> None:
+        """Only what exists can be mounted, so a command could otherwise be the one to create these."""
+        for folder in (
+            config_folder(),
+            state_folder(),
+            cache_folder(),
+            *([git.store / "hooks"] if git else []),
+        ):
+            with suppress(OSError):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings_folder = self._paths.root / REPOSITORY_CONFIG.parent
+        with suppress(OSError):
+            settings_folder.mkdir()
+            cleanup.callback(_remove, settings_folder)
+        # This one would point git at another config. It cannot be reserved, as git rejects an empty one.
+        if git and not (git.store / "commondir").exists():
+            cleanup.callback(_remove, git.store / "commondir")
+
+    def _plan(self, git: GitLayout | None, secret_files: Iterable[str]) -> dict[Path, _Access]:
+        paths, root = self._paths, self._paths.root
+        chosen = _existing(root / expand(name) for name in self._settings.sandbox_writable)
+        writable = [*_existing([root, *scratch_places(), *([git.store] if git else [])]), *chosen]
+        read_only = [root / REPOSITORY_CONFIG.parent, root / REPOSITORY_CONFIG, cache_folder()]
+        read_only += paths.protected_files()[:MAX_PROTECTED_MOUNTS]
+        logins = [name for name in secret_files if is_login_file(name) and paths.is_secret(name)]
+        if git:
+            read_only += git.steering_files()
+            logins = list(git.untracked(logins))
+        hidden = _existing([*hidden_places(), *(root / name for name in logins)])
+        hidden = [path for path in hidden if not any(place.is_relative_to(path) for place in writable)]
+        hidden += _existing(paths.private)
+
+        mounts: dict[Path, _Access] = dict.fromkeys(writable, "write")
+        guarded = [path for path in _existing(read_only) if is_within(path, writable)]
+        # A mount point cannot be renamed. Without this, a guarded path could be moved away with its folder.
+        for folder in {folder for path in (root, *guarded, *hidden) for folder in path.parents}:
+            if is_within(folder, writable) and not is_within(folder, guarded):
+                mounts[folder] = "write"
+        mounts.update(dict.fromkeys(guarded, "read"))
+        mounts.update(dict.fromkeys(hidden, "none"))
+        return {path: access for path, access in mounts.items() if not is_within(path.parent, hidden)}
+
+    def explain(self, output: str) -> str:
+        """What to tell the user about a failed command, if the sandbox may be the cause."""
+        if output.startswith("bwrap: "):
+            return 'The sandbox failed to start. The setting sandbox = "off" runs commands without it.'
+        if _REFUSED_WRITE.search(output):
+            return (
+                "The sandbox allows writes only to the repository (not protected files, settings, or git's "
+                "hooks and config), temporary folders and caches. The setting sandbox_writable adds folders."
+            )
+        if not self._settings.sandbox_network and _NO_NETWORK.search(output):
+            return (
+                "The sandbox has no network but its own loopback. "
+                "The setting sandbox_network = true shares the host's."
+            )
+        for path in self._hidden:
+            if path not in self._paths.private and self._paths.name(path) in output:
+                return f"The sandbox hides {path}. Listing it in the setting sandbox_writable reveals it."
+        return ""
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in map(real, paths) if os.access(path, os.F_OK)]
+
+
+def _mount(path: Path, access: _Access) -> tuple[str, ...]:
+    if access != "none":
+        return ("--bind" if access == "write" else "--ro-bind-try", str(path), str(path))
+    return ("--tmpfs", str(path)) if path.is_dir() else ("--dev-bind", os.devnull, str(path))
+
+
+def _remove(path: Path) -> None:
+    """A folder goes only if it is empty."""
+    with suppress(OSError):
+        (path.rmdir if path.is_dir() and not path.is_symlink() else path.unlink)()
