@@ -75,6 +75,11 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
     return Loaded(settings, sources, warnings, withheld)
 
 
+def expand(spelling: str) -> Path:
+    """A path from the settings. Unlike Path.expanduser, this does not raise at an unknown ~name."""
+    return Path(os.path.expanduser(spelling))  # noqa: PTH111
+
+
 def _is_explicit(source: str) -> bool:
     return source == _FLAG or source in _VARIABLES
 
@@ -91,7 +96,7 @@ def _file_layer(path: Path, base: Path) -> _Layer:
     values = _checked(read_toml(path), path)
 
     def anchored(policy: str) -> str:
-        return policy if policy in shipped_policies() else str(base / os.path.expanduser(policy))  # noqa: PTH111
+        return policy if policy in shipped_policies() else str(base / expand(policy))
 
     if "policy" in values:
         values["policy"] = anchored(values["policy"])

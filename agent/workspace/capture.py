@@ -48,7 +48,7 @@ class Capture:
         earlier = self._open_key
         text = earlier + self._head[self._shown : end].decode(errors="replace")
         self._shown = end
-        starts = [header.start() for header in KEY_HEADER.finditer(text[-_LONGEST_SECRET:])]
-        key = text[-_LONGEST_SECRET:][starts[-1] :] if starts else ""
+        starts = [header.start() for header in KEY_HEADER.finditer(text, len(text) - _LONGEST_SECRET)]
+        key = text[starts[-1] :] if starts else ""
         self._open_key = "" if "-----END" in key else key
         self._on_output(self._redactor.redact(text).split("\n", earlier.count("\n"))[-1])

@@ -82,7 +82,7 @@ class Paths:
     def for_writing(self, spelling: str) -> Path:
         path = self._locate(spelling, [self.root])
         # These may be symlinks, whose targets then need the same care.
-        linked = (real(self.root / name) for name in (*_RESERVED, REPOSITORY_CONFIG))
+        linked = (real(self.root / name) for name in (*_RESERVED, str(REPOSITORY_CONFIG)))
         for name in self._names(spelling, path):
             if _RESERVED.intersection(name.lower().split("/")) or is_within(path, linked):
                 raise ToolError(f"{name} belongs to git or to the agent's settings, and cannot be changed.")

@@ -59,7 +59,7 @@ def _secrets_in(name: str, value: str, *, in_secret_file: bool) -> Iterator[str]
     yield from (word for word in URL_PASSWORD.findall(value) if len(word) >= 6 and not is_placeholder(word))
     if len(value) < 6 or is_placeholder(value):
         return
-    is_setting = _SETTING_NAME.search(_words(name)) or re.match(r"[~.]*/[\w.-]+/", value)
+    is_setting = _SETTING_NAME.search(_words(name)) or re.match(r"[~.]*/[A-Z]?[a-z._-]{2,}/", value)
     if is_secret_name(name):
         secret = not is_setting or _looks_random(value)
     else:

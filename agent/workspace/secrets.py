@@ -30,8 +30,11 @@ TOKEN = re.compile(
 _AUTHORIZATION = re.compile(r"(?:Bearer|Basic|: basic|: bearer) (?=[A-Za-z_.~+/-]*+\d)([\w.~+/-]{24,}=*)")
 KEY_HEADER = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # Between the lines of a key there may be quotes, indentation, or the prefixes of a diff or a search.
-_KEY_LINE = re.compile(r".{0,160}?(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{40,}=*)", re.DOTALL)
-_LAST_KEY_LINE = re.compile(r"""(?:\\n|[\s"'])*+([A-Za-z0-9+/=]++)(?:\\n|[\s"'])*+(?:-----END|\Z)""")
+_KEY_LINE = re.compile(r"(?s:(?!-----).){0,160}?(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{40,}=*)")
+_LAST_KEY_LINE = re.compile(
+    r"""(?:\\n|[\s"',+])++(?:(?!-----).){0,160}?([A-Za-z0-9+/=]{4,40}+)(?=\\n|[\r "',+]{0,8}$| -----END)""",
+    re.MULTILINE,
+)
 _SHORT = 12
 
 _Span = tuple[int, int, str]

@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -75,7 +75,8 @@ class Shell:
         environment = child_environment(self._paths.root, self._settings.pass_env)
         started = time.monotonic()
         try:
-            with sandbox.prefix(secret_files) if sandbox else nullcontext([]) as prefix:
+            with ExitStack() as stack:
+                prefix = stack.enter_context(sandbox.prefix(secret_files)) if sandbox else []
                 # Models write bash, and approvals read commands as bash.
                 argv = [*prefix, shutil.which("bash") or "/bin/sh", "-c", "--", command]
                 code = await run_process(argv, self._paths.root, environment, timeout, capture.add)

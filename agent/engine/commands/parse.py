@@ -13,6 +13,10 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from agent.errors import ToolError
+
+# A part's text holds that of every part inside it, so deep nesting would take quadratic time.
+_MAX_NESTED_BYTES = 500_000
 _UNDERSTOOD = {
     "program",
     "list",
@@ -62,7 +66,9 @@ class Command:
     """No word is left for the shell to expand."""
 
     def __str__(self) -> str:
-        return " ".join((*self.assignments, *self.words))
+        """A word with a space in it keeps quotes, lest a program called `ls x` pass for `ls`."""
+        words = (shlex.quote(word) if " " in word else word for word in self.words)
+        return " ".join((*self.assignments, *words))
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,12 @@ def parse(text: str) -> Script:
     root = Parser(_language()).parse(source).root_node
     margins = source[: root.start_byte] + source[root.end_byte :]
     script = Script(understood=not (root.has_error or margins.strip() or _CONTROL.search(text)))
+    budget = _MAX_NESTED_BYTES
     for node in _descend(root):
+        if node.type in ("command", "variable_assignment", "file_redirect", "expansion"):
+            budget -= node.end_byte - node.start_byte
+        if budget < 0:
+            raise ToolError("The command is nested too deeply to be checked. Split it into simpler ones.")
         script.understood = script.understood and _is_understood(node, source)
         if node.type == "command":
             script.commands.append(_command(node))

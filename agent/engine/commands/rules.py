@@ -8,11 +8,24 @@ from agent.engine.commands.parse import Command, parse
 # Programs that run their arguments as a command, and those that run a string as a script.
 _WRAPPERS = {
     *("env", "xargs", "sudo", "doas", "nohup", "time", "timeout", "nice", "ionice", "setsid", "stdbuf"),
-    *("command", "builtin", "exec", "find", "busybox", "flock", "uv", "uvx", "poetry", "npx", "bundle"),
+    *(
+        "command",
+        "builtin",
+        "exec",
+        "eval",
+        "watch",
+        "find",
+        "busybox",
+        "flock",
+        "uv",
+        "uvx",
+        "poetry",
+        "npx",
+        "bundle",
+    ),
 }
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "eval", "su", "watch", "trap", "env"}
 _MAX_WRAPPER_WORDS = 32
-_MAX_NESTING = 4
 
 # Whoever approves one of these for good means it with other arguments too.
 _ROUTINE = {
@@ -54,29 +67,26 @@ def routine_glob(command: Command) -> str | None:
     )
 
 
-def readings(text: str, nesting: int = 0) -> Iterator[str]:
+def readings(text: str) -> Iterator[str]:
     """Every command that the text may run, in each form that a deny glob might be written for."""
-    yield text.strip()
-    script = parse(text)
-    yield from map(str, script.redirections)
-    runs_scripts = False
-    for command in script.commands:
-        yield str(command)
-        for program, *arguments in _unwrapped(command.words):
+    pending, seen = [text], {text}
+    while pending:
+        yield (source := pending.pop()).strip()
+        script = parse(source)
+        yield from map(str, (*script.commands, *script.redirections))
+        runs_scripts = False
+        for program, *arguments in (run for command in script.commands for run in _unwrapped(command.words)):
             name = program.rpartition("/")[2]
             yield " ".join((program, *arguments))
             yield " ".join((name, *arguments))
             if arguments and arguments[0].startswith("-"):  # git -C folder push
-                skips = range(1, min(len(arguments), 5))
-                yield from (" ".join((name, *arguments[skip:])) for skip in skips)
+                yield from (" ".join((name, *arguments[skip:])) for skip in range(1, min(len(arguments), 5)))
             runs_scripts = runs_scripts or name in _SHELLS
-            if name == "eval":
-                script.inputs.append(" ".join(arguments))
-    if runs_scripts and nesting < _MAX_NESTING:
-        # A script can reach a shell as an argument or through a pipe, so any word may be one.
-        words = (word for command in script.commands for word in command.words[1:])
-        for inner in dict.fromkeys((*words, *script.inputs)):
-            yield from readings(inner, nesting + 1)
+        if runs_scripts:
+            # A script can reach a shell as an argument or through a pipe, so any word may be one.
+            inner = {*script.inputs, *(word for command in script.commands for word in command.words[1:])}
+            pending += sorted(inner - seen)
+            seen |= inner
 
 
 def _unwrapped(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

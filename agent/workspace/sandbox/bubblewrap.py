@@ -9,11 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from agent.settings.load import expand
 from agent.settings.locations import REPOSITORY_CONFIG, cache_folder, config_folder, state_folder
 from agent.settings.schema import Settings
 from agent.workspace.paths import Paths, is_within, real
 from agent.workspace.sandbox.git_layout import GitLayout
-from agent.workspace.sandbox.places import expand, hidden_places, scratch_places
+from agent.workspace.sandbox.places import hidden_places, scratch_places
 from agent.workspace.secret_files import is_login_file
 
 MAX_PROTECTED_MOUNTS = 500

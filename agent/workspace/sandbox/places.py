@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+from agent.settings.load import expand
+
 _CACHES = (
     *("~/.npm", "~/.yarn/berry/cache", "~/.local/share/pnpm/store", "~/.bun/install/cache"),
     *("~/.m2/repository", "~/.gradle", "~/.ivy2", "~/.nuget/packages", "~/go/pkg", "~/.ccache"),
@@ -26,11 +28,6 @@ _SERVICES = (
     *("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/run/systemd/private"),
     *("/run/user", "/tmp/.X11-unix", f"/tmp/tmux-{os.getuid()}"),
 )
-
-
-def expand(spelling: str) -> Path:
-    """Unlike Path.expanduser, this does not raise for a user who has no home."""
-    return Path(os.path.expanduser(spelling))  # noqa: PTH111
 
 
 def _named_by(*variables: str) -> list[Path]:
