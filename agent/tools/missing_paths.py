@@ -1,0 +1,32 @@
+"""The answer to a path that does not exist."""
+
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+
+from agent.errors import ToolError
+from agent.tools.ripgrep import repository_files
+from agent.workspace.paths import Paths
+
+
+def no_such_file(paths: Paths, spelling: str) -> ToolError:
+    nearest = _nearest(
+        repository_files(paths), PurePosixPath(spelling.removeprefix(f"{paths.root}/").lower())
+    )
+    advice = f"Nearest: {', '.join(nearest)}" if nearest else 'list_files(path=".") shows what does.'
+    return ToolError(f"{spelling:.200} does not exist. {advice}")
+
+
+def _nearest(files: list[str], wanted: PurePosixPath) -> list[str]:
+    """Files and folders with the same last name, or else a like one; those in like folders first."""
+    by_name: dict[str, list[str]] = {}
+    folders = {file.rpartition("/")[0] for file in files}
+    folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
+    for name in (*files, *sorted(f"{folder}/" for folder in folders - {"", "."})):
+        by_name.setdefault(name.rstrip("/").rpartition("/")[2].lower(), []).append(name)
+    if wanted.name in by_name:
+        like = [wanted.name]
+    else:
+        like = [name for name in by_name if name.partition(".")[0] == wanted.stem][:3]
+        like += get_close_matches(wanted.name, by_name, cutoff=0.75)
+    candidates = dict.fromkeys(name for last in like for name in by_name[last])
+    return sorted(candidates, key=lambda name: -len(set(wanted.parts) & set(name.lower().split("/"))))[:3]

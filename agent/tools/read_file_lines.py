@@ -1,0 +1,115 @@
+"""Exact lines of a file, or the outline of a large one."""
+
+from dataclasses import replace
+from itertools import groupby
+
+from agent.errors import ToolError
+from agent.outcome import Code, Outcome, Part
+from agent.tokens import count_tokens, fits
+from agent.tools.answers import call, counted
+from agent.tools.base import ToolContext
+from agent.tools.file_outline import outline_text
+from agent.tools.list_files import list_files
+from agent.tools.missing_paths import no_such_file
+from agent.tools.source_file import SourceFile, open_source
+from agent.tools.syntax.outline import entries
+from agent.workspace.text import as_shown
+
+# A longer line is minified code or data, and is shown only when it is asked for alone.
+MAX_LINE_BYTES = 4000
+_MAX_LONG_LINES = 3
+
+
+def read_file_lines(
+    context: ToolContext, path: str, start_line: int | None = None, end_line: int | None = None
+) -> Outcome:
+    file = context.paths.for_reading(path)
+    name, policy = context.paths.name(file), context.policy
+    if file.is_dir():
+        header = f"{name} is a folder."
+        policy = policy.model_copy(update={"result_tokens": policy.result_tokens - count_tokens(header) - 1})
+        listing = list_files(replace(context, policy=policy), path)
+        return replace(listing, parts=(header, *listing.parts))
+    if not file.exists():
+        raise no_such_file(context.paths, path)
+    with open_source(file, name) as source:
+        if not source.line_count:
+            context.seen.record(name, source.data or b"")
+            return Outcome((f"{name} is empty.",))
+        if start_line is None and end_line is None and policy.outline_large_files:
+            text = None if source.data is None else as_shown(source.data)
+            if text is None or not fits(text, policy.large_file_tokens):
+                return Outcome(_overview(context, source, text or ""), raw=text)
+        start, end = _range(source, start_line, end_line)
+        return Outcome(_excerpt(context, source, start, end, policy.read_tokens))
+
+
+def _range(source: SourceFile, start: int | None, end: int | None) -> tuple[int, int]:
+    """Negative numbers count from the end, and 0 is taken for no number."""
+    total = source.line_count
+    start, end = (line + total + 1 if line < 0 else line for line in (start or 1, end or total))
+    if start > total:
+        last = call("read_file_lines", path=source.name, start_line=max(1, total - 39))
+        raise ToolError(f"{source.name} has only {counted(total, 'line')}. Its end: {last}")
+    if end < max(start, 1):
+        raise ToolError(f"end_line {end} is before start_line {start}. Both are line numbers, from 1.")
+    return max(start, 1), min(end, total)
+
+
+def _overview(context: ToolContext, source: SourceFile, text: str) -> tuple[Part, ...]:
+    policy = context.policy
+    outline = entries(source.name, text)
+    if source.line_count > 3 and (len(outline) > 1 or (outline and outline[0].members)):
+        header = (
+            f"{source.name}: outline of {source.line_count} lines. Give start_line and end_line for text."
+        )
+        return (outline_text(source.name, header, outline, policy.result_tokens),)
+    cap = min(policy.large_file_tokens // 2, policy.read_tokens)
+    return _excerpt(context, source, 1, source.line_count, cap)
+
+
+def _excerpt(context: ToolContext, source: SourceFile, start: int, end: int, cap: int) -> tuple[Part, ...]:
+    pieces: list[Part] = []
+    long_lines = 0
+    for number, (data, length) in zip(range(start, end + 1), source.lines(start), strict=False):
+        # Only at the start of the file is U+FEFF a byte-order mark.
+        line = as_shown(data) if number == 1 else as_shown(b" " + data)[1:]
+        line = line.removesuffix("\n") + "\n"
+        is_long = length > len(data) or (length > MAX_LINE_BYTES and start < end) or not fits(line, cap)
+        if is_long and pieces and (length <= MAX_LINE_BYTES or long_lines == _MAX_LONG_LINES):
+            break
+        if is_long:
+            long_lines += 1
+            pieces.append(_long_line(source.name, number, line, length, context.policy.read_tokens))
+        else:
+            cap -= count_tokens(line)
+            pieces.append(Code(source.name, number, line))
+    parts = _merged(pieces, source.line_count)
+    if (stop := start + len(pieces)) <= end:
+        last = end if end < source.line_count else None
+        rest = call("read_file_lines", path=source.name, start_line=stop, end_line=last)
+        parts.append(f"{counted(end - stop + 1, 'more line')}: {rest}")
+    if source.data is None:
+        context.seen.forget(source.name)
+    else:
+        context.seen.record(source.name, source.data)
+    return tuple(parts)
+
+
+def _long_line(name: str, number: int, line: str, length: int, cap: int) -> str:
+    if fits(line, cap):
+        rest = "Whole: " + call("read_file_lines", path=name, start_line=number, end_line=number)
+    else:
+        rest = "To see around a word: " + call("search_text", pattern="<word>", path=name)
+    return f"{name}:{number} is one line of {length:,} bytes: {line[:100].strip()}…\n{rest}"
+
+
+def _merged(pieces: list[Part], total: int) -> list[Part]:
+    parts: list[Part] = []
+    for is_code, group in groupby(pieces, key=lambda piece: isinstance(piece, Code)):
+        if not is_code:
+            parts += group
+            continue
+        run = [piece for piece in group if isinstance(piece, Code)]
+        parts.append(replace(run[0], text="".join(piece.text for piece in run), label=f"of {total}"))
+    return parts

@@ -1,0 +1,92 @@
+"""Lines that match a regular expression, grouped by file."""
+
+import re
+from collections.abc import Iterator
+
+from agent.errors import ToolError
+from agent.outcome import Outcome, handle_of
+from agent.tokens import fits
+from agent.tools.answers import call, counted, leading
+from agent.tools.base import ToolContext
+from agent.tools.file_kinds import source_first
+from agent.tools.match_views import by_definition, by_file, place
+from agent.tools.ripgrep import Match, Pattern, PatternError, count_matches, matching_lines
+from agent.tools.scope import find_scope
+from agent.tools.source_file import refuse_binary
+
+MAX_STORED_MATCHES = 10_000
+_MAX_PLACED_MATCHES = 300
+
+
+def search_text(context: ToolContext, pattern: str, path: str = ".") -> Outcome:
+    if not pattern:
+        raise ToolError("The pattern is empty. Give a regular expression; list_files lists files.")
+    scope = find_scope(context.paths, path)
+    if scope.base.is_file():
+        refuse_binary(scope.base, context.paths.name(scope.base))
+    invalid = False
+    for attempt, remark in _attempts(pattern):
+        try:
+            found = count_matches(context.paths, attempt, scope.base)
+        except PatternError:
+            invalid = True
+            continue
+        if counts := {name: count for name, count in found.items() if scope.covers(name)}:
+            remark = "Not a valid regex; searched as literal text." if invalid else remark
+            return show_matches(context, attempt, counts, remark)
+    return Outcome(("No matches" + (" (not a valid regex; searched as literal text)." if invalid else "."),))
+
+
+def _attempts(pattern: str) -> Iterator[tuple[Pattern, str]]:
+    """What was asked, then what was probably meant: another search costs far less than another turn."""
+    lines = ("--multiline",) if "\n" in pattern or "\\n" in pattern else ()
+    regex = ("--engine=auto", *lines)
+    yield Pattern(pattern, regex), ""
+    if re.search(r"[\\.+*?()|\[\]{}^$]", pattern):
+        yield Pattern(pattern, ("--fixed-strings", *lines)), "No regex matches; as literal text:"
+    if "\\|" in pattern:
+        yield Pattern(pattern.replace("\\|", "|"), regex), "No matches; with \\| read as |:"
+    yield Pattern(pattern, ("--ignore-case", *regex)), "No matches; ignoring case:"
+
+
+def show_matches(context: ToolContext, pattern: Pattern, counts: dict[str, int], remark: str) -> Outcome:
+    files, total = sorted(counts, key=source_first), sum(counts.values())
+    matches = matching_lines(context.paths, pattern, files, MAX_STORED_MATCHES)
+    head = [remark] if remark else []
+    plain = [f"{match.path}:{match.line}:{match.text}" for match in matches]
+    if total > MAX_STORED_MATCHES:
+        plain.append(f"{total - len(matches)} more were not kept. Narrow the pattern or the path.")
+    raw = "\n".join(plain)
+    if not context.policy.compact_tool_result:
+        return Outcome((*head, raw))
+    which = "All lines" if total <= MAX_STORED_MATCHES else f"The first {MAX_STORED_MATCHES}"
+    note = (
+        f"{counted(total, 'matching line')} in {counted(len(files), 'file')}. "
+        f"{which}: {call('read_output', handle=handle_of(raw))}"
+    )
+    cap = context.policy.result_tokens
+    for lines in _views(context, matches, counts, note):
+        if fits(text := "\n".join([*head, *lines]), cap):
+            return Outcome((text,), raw=raw)
+    tally = [f"{name} ({counts[name]})" for name in files]
+    # With few files, their counts say little, and there is room for the first lines too.
+    sample = list(by_file([(match, None) for match in matches[:10]]))
+    lines = list(leading([*head, *tally, *sample], cap, beside=note))
+    return Outcome(("\n".join([*lines, note]),), raw=raw)
+
+
+def _views(
+    context: ToolContext, matches: list[Match], counts: dict[str, int], note: str
+) -> Iterator[list[str]]:
+    if len(matches) <= _MAX_PLACED_MATCHES:
+        placed = place(context.paths, matches)
+        yield list(by_file(placed))
+        yield list(by_file([(match, None) for match in matches]))
+        yield [*by_definition(placed), note]
+    firsts = {match.path: match for match in reversed(matches)}
+    if 3 < len(firsts) == len(counts):
+        samples = reversed(firsts.values())
+        yield [
+            *(f"{each.path} ({counts[each.path]}) {each.line}:{each.text.strip()}" for each in samples),
+            note,
+        ]
