@@ -191,6 +191,10 @@ class TestSandbox:
         assert [file.read_text() for file in files] == ["kept", "kept"]
         assert not (repo.root / ".farthing").exists()
 
+    async def test_the_sandbox_leaves_git_nothing_to_clean(self, repo):
+        done = await run(repo.root, "git clean -fd && git status --short")
+        assert (done.exit_code, done.output) == (0, "")
+
     async def test_git_cannot_be_pointed_at_another_config(self, repo):
         await run(repo.root, "echo ../elsewhere > .git/commondir")
         assert not (repo.root / ".git/commondir").exists()

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from agent.settings.load import expand
@@ -63,11 +64,12 @@ class Sandbox:
         git = GitLayout.find(root)
         with ExitStack() as cleanup:
             self._reserve(git, cleanup)
+            stand_in = _stand_in(root / REPOSITORY_CONFIG.parent, cleanup)
             mounts = self._plan(git, secret_files)
             self._hidden = [path for path, access in mounts.items() if access == "none"]
             arguments = [word for path in sorted(mounts) for word in _mount(path, mounts[path])]
             sealed = (word for path in self._hidden if path.is_dir() for word in ("--remount-ro", str(path)))
-            yield [*_isolation(self._settings), *arguments, *sealed, "--chdir", str(root), "--"]
+            yield [*_isolation(self._settings), *arguments, *sealed, *stand_in, "--chdir", str(root), "--"]
 
     def _reserve(self, git: GitLayout | None, cleanup: ExitStack) -> None:
         """Only what exists can be mounted, so a command could otherwise be the one to create these."""
@@ -79,10 +81,6 @@ class Sandbox:
         ):
             with suppress(OSError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        settings_folder = self._paths.root / REPOSITORY_CONFIG.parent
-        with suppress(OSError):
-            settings_folder.mkdir()
-            cleanup.callback(_remove, settings_folder)
         # This one would point git at another config. It cannot be reserved, as git rejects an empty one.
         if git and not (git.store / "commondir").exists():
             cleanup.callback(_remove, git.store / "commondir")
@@ -129,6 +127,18 @@ class Sandbox:
             if path not in self._paths.private and self._paths.name(path) in output:
                 return f"The sandbox hides {path}. Listing it in the setting sandbox_writable reveals it."
         return ""
+
+
+def _stand_in(folder: Path, cleanup: ExitStack) -> list[str]:
+    """Occupies a missing folder. It ignores itself, or `git clean` and `git stash -u` would trip on it."""
+    try:
+        source = cleanup.enter_context(TemporaryDirectory(prefix="farthing-", ignore_cleanup_errors=True))
+        Path(source, ".gitignore").write_text("*\n")
+        folder.mkdir()
+    except OSError:
+        return []
+    cleanup.callback(_remove, folder)
+    return ["--ro-bind", source, str(folder)]
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:
