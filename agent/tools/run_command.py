@@ -1,0 +1,34 @@
+"""Runs a shell command in the repository."""
+
+import asyncio
+
+from agent.errors import ToolError
+from agent.outcome import Outcome
+from agent.tokens import fits
+from agent.tools.base import ToolContext
+from agent.tools.logs.compact import compact
+from agent.tools.logs.framing import framed, pointer, room, status
+from agent.tools.logs.lines import without_escapes
+
+MAX_TIMEOUT = 3600
+
+
+async def run_command(context: ToolContext, command: str, timeout: float = 120) -> Outcome:
+    if not command.strip():
+        raise ToolError("command is empty.")
+    if not timeout > 0:
+        raise ToolError("timeout must be a positive number of seconds.")
+    timeout = min(timeout, MAX_TIMEOUT)
+    finished = await context.shell.run(command, timeout, context.on_output)
+    raw, cap, ok = finished.output, context.policy.result_tokens, finished.exit_code == 0
+    first = status(finished, timeout)
+    if finished.exit_code is None and timeout < MAX_TIMEOUT:
+        first += "; pass a larger timeout if it needs longer"
+    whole = "\n".join(filter(None, (first, finished.hint, without_escapes(raw).removesuffix("\n"))))
+    if not context.policy.compact_tool_result or fits(whole, cap):
+        return Outcome((whole,), ok=ok)
+    last = pointer(raw)
+    shortened = raw.replace(f"{context.paths.root}/", "")
+    report = await asyncio.to_thread(compact, shortened, room(cap, first, finished.hint, last))
+    body = "\n".join(filter(None, (finished.hint, report.text)))
+    return Outcome((framed(first, body, last, cap),), ok=ok, raw=raw)

@@ -1,0 +1,1 @@
+"""The project's test command: finding it, and narrowing it to some tests."""

@@ -1,0 +1,141 @@
+"""Finds a project's test command from its files."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+_NOT_SOURCE = {"node_modules", "venv", "env", "build", "dist", "target", "vendor", "site-packages"}
+_MAX_FOLDERS, _MAX_TEST_FILES = 2000, 50
+_PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+
+
+def detect_test_command(root: Path) -> str | None:
+    """A declared project comes before a Makefile, and that before loose Python test files."""
+    is_python = any((root / name).is_file() for name in _PYTHON_PROJECT)
+    declared = (
+        (_python(root) if is_python and not _is_native(root) else None) or _node(root) or _compiled(root)
+    )
+    return declared or _make(root) or _python(root)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def _is_native(root: Path) -> bool:
+    """A Rust or Go project may keep a pyproject.toml only for its scripts."""
+    has_python_tests = any(any((root / name).glob("**/*.py")) for name in ("tests", "test"))
+    return _compiled(root) is not None and not has_python_tests
+
+
+def package_script(root: Path, name: str) -> str:
+    """A script of package.json, or nothing."""
+    try:
+        script = json.loads(_read(root / "package.json"))["scripts"][name]
+    except (ValueError, LookupError, TypeError):
+        return ""
+    return script.strip() if isinstance(script, str) else ""
+
+
+def _node(root: Path) -> str | None:
+    script = package_script(root, "test")
+    if not script or "no test specified" in script:
+        return None
+    return next((tool for lock, tool in _LOCK_FILES.items() if (root / lock).is_file()), "npm") + " test"
+
+
+def _compiled(root: Path) -> str | None:
+    if (root / "Cargo.toml").is_file():
+        return "cargo test --no-fail-fast"
+    if (root / "go.mod").is_file():
+        return "go test ./..."
+    if (root / "pom.xml").is_file():
+        return "./mvnw -B test" if os.access(root / "mvnw", os.X_OK) else "mvn -B test"
+    return None
+
+
+def _make(root: Path) -> str | None:
+    rules = "\n".join(_read(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    targets = {name for names in re.findall(r"^([\w .-]+)::?(?![:=])", rules, re.M) for name in names.split()}
+    return next((f"make {target}" for target in ("test", "check") if target in targets), None)
+
+
+def _python(root: Path) -> str | None:
+    tests = list(islice(_python_tests(root), _MAX_TEST_FILES))
+    if not tests:
+        return None
+    python = _interpreter(root)
+    run = shlex.quote(python) if python.startswith((".venv/", "venv/")) else Path(python).name
+    if _has_pytest(root, python):
+        return f"{run} -m pytest"
+    sources = [_read(path) for path in tests]
+    needs_pytest = any(
+        re.search(r"^(?:import pytest|from pytest|(?:async )?def test)", s, re.M) for s in sources
+    )
+    if not needs_pytest and any("TestCase" in source for source in sources):
+        return f"{run} -m unittest{_discovery(root, tests)}"
+    # pytest may be installed as a program of its own. If it is not, the run says that it is missing.
+    return "pytest" if run == Path(python).name and _which("pytest") else f"{run} -m pytest"
+
+
+def _python_tests(root: Path) -> Iterator[Path]:
+    for folder, folders, files in islice(os.walk(root), _MAX_FOLDERS):
+        folders[:] = sorted(
+            (name for name in folders if name[0] != "." and name not in _NOT_SOURCE),
+            key=lambda name: (not name.startswith("test"), name),
+        )
+        yield from (
+            Path(folder, name)
+            for name in sorted(files)
+            if re.fullmatch(r"(?:tests?|test_.*|.*_test)\.py", name)
+        )
+
+
+def _discovery(root: Path, tests: list[Path]) -> str:
+    """unittest looks only in packages, and only at test*.py."""
+    folder = tests[0].parent.relative_to(root)
+    reachable = all((root / part / "__init__.py").is_file() for part in (folder, *folder.parents)[:-1])
+    options = "" if reachable else f" -s {shlex.quote(str(folder))}"
+    if not tests[0].name.startswith("test"):
+        options += " -p '*_test.py'"
+    return options and f" discover{options}"
+
+
+def _interpreter(root: Path) -> str:
+    for name in (".venv/bin/python", "venv/bin/python"):
+        if os.access(root / name, os.X_OK):
+            return name
+    return _which("python") or _which("python3") or "python3"
+
+
+def _which(program: str) -> str | None:
+    """Commands run without the virtual environment that Farthing is installed in."""
+    ours = Path(sys.prefix, "bin").resolve() if sys.prefix != sys.base_prefix else None
+    folders = (folder for folder in os.get_exec_path() if Path(folder).resolve() != ours)
+    return shutil.which(program, path=os.pathsep.join(folders))
+
+
+def _has_pytest(root: Path, python: str) -> bool:
+    if not Path(python).is_absolute():
+        # The repository's own interpreter is its code, and must not run outside the sandbox.
+        environment = (root / python).parent.parent
+        if any(environment.glob("lib/*/site-packages/pytest")):
+            return True
+        shared = "include-system-site-packages = true" in _read(environment / "pyvenv.cfg")
+        return shared and _which("pytest") is not None
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
+    try:
+        return subprocess.run([python, "-c", probe], cwd="/", capture_output=True, timeout=10).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
