@@ -12,10 +12,14 @@ from agent.tools.logs.lines import clip
 from agent.tools.logs.readers.stacks import find_place
 
 _EDGE, _LAST_LINES, _DISTINCT_ERRORS, _BEFORE, _AFTER = 300, 10, 40, 6, 3
-_HINTS = ("err", "fail", "fatal", "exception", "panic", "fault", "abort", "not ", "denied", "undefined", "no such", "killed", "timed out", "critical", "assert")  # fmt: skip
+_HINTS = ("err", "fail", "fatal", "exception", "panic", "fault",
+          "abort", "not ", "denied",
+          "undefined", "no such", "killed", "timed out", "critical", "assert")  # fmt: skip
 _ERROR = re.compile(
-    r"(?:Error|Exception)(?::|$| \[)|\b(?:ERROR|ERR!|FAIL(?:ED|URE)?|FATAL|CRITICAL|Killed|Aborted)(?!\w)|^not ok "
-    r"|(?i:\b(?:error|fatal|panic|failure)(?:\[\w+\])?[:!]|(?<!\b0 )\bfailed\b(?![:=] ?0)|^\W*error\b|\berror \d"
+    r"(?:Error|Exception)(?::|$| \[)|\b(?:ERROR|ERR!|FAIL(?:ED|URE)?|FATAL|CRITICAL|Killed|Aborted)(?!\w)"
+    r"|^not ok "
+    r"|(?i:\b(?:error|fatal|panic|failure)(?:\[\w+\])?[:!]|(?<!\b0 )\bfailed\b(?![:=] ?0)"
+    r"|^\W*error\b|\berror \d"
     r"|segmentation fault|not found|permission denied|undefined reference|no such file|timed out|assertion)"
 )
 _PASSING = re.compile(r"\bPASS(?:ED)?\b|\.\.\. ok$|^\s*(?:ok |[✓✔]|=== RUN)|\bwarning:")

@@ -10,7 +10,8 @@ LONGEST_LINE = 1000
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|\([A-Z])?")
 # GitHub Actions and Azure; Jenkins; `gh run view --log`, which puts the job and the step first.
 _CI_STAMP = re.compile(
-    r"\n(?:[^\t\n]{1,100}\t[^\t\n]{1,100}\t)?\ufeff?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z\]? ?(?:##\[error\])?"
+    r"\n(?:[^\t\n]{1,100}\t[^\t\n]{1,100}\t)?\ufeff?"
+    r"\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z\]? ?(?:##\[error\])?"
 )
 
 

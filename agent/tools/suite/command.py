@@ -14,7 +14,8 @@ _TOKEN = re.compile(
 )
 _ASSIGNMENT = re.compile(r"\w+=")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|coverage")
-_WRAPPERS = {"env", "time", "timeout", "nice", "exec", "xvfb-run", "npx", "bunx", "uv", "uvx", "poetry", "pipenv", "pdm", "hatch", "conda", "pixi"}  # fmt: skip
+_WRAPPERS = {"env", "time", "timeout", "nice", "exec", "xvfb-run",
+             "npx", "bunx", "uv", "uvx", "poetry", "pipenv", "pdm", "hatch", "conda", "pixi"}  # fmt: skip
 _ALIASES = {"py.test": "pytest", "mvnw": "mvn", "gradlew": "gradle", "gmake": "make"}
 _RUNNERS = {
     "pytest",

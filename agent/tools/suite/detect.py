@@ -65,8 +65,12 @@ def _compiled(root: Path) -> str | None:
     return None
 
 
+def makefile(root: Path) -> str:
+    return "\n".join(_read(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+
+
 def _make(root: Path) -> str | None:
-    rules = "\n".join(_read(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    rules = makefile(root)
     targets = {name for names in re.findall(r"^([\w .-]+)::?(?![:=])", rules, re.M) for name in names.split()}
     return next((f"make {target}" for target in ("test", "check") if target in targets), None)
 

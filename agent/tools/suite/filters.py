@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from agent.errors import ToolError
 from agent.tools.suite.arguments import RUNNERS, Call, after_dashes, appended
 from agent.tools.suite.command import Step, Word, steps
-from agent.tools.suite.detect import package_script
+from agent.tools.suite.detect import makefile, package_script
 
 _SHELLS = {"sh", "bash", "zsh", "dash"}
 _NOTRUNNERS = {"env", "eval", "exec", "command", "xargs", "time", "nice", "timeout", "sudo", "ssh", "find"}
@@ -29,9 +29,10 @@ def with_filter(command: str, filter: str, root: Path) -> str:
     arguments = step.words[first:]
     call = Call(root, [word.text for word in arguments], words)
     if name == "make":
-        raise _refusal(command, "make has no way to pass one on")
+        call.words = [_make_variable(call, command)]
     if name in ("npm", "pnpm", "yarn"):
         call.words = _script_words(call, command)
+    # A bare word would be a goal or a task.
     if name in ("mvn", "gradle") and not all(option.startswith("-") for option in call.options):
         raise _refusal(command, "only test names and options are passed on")
     changed = (after_dashes if name == "npm" else RUNNERS.get(name, appended))(call)
@@ -79,6 +80,21 @@ def _is_script(step: Step) -> bool:
         inline = any(re.fullmatch(r"-[a-z]*c|-e|--eval", value) for value in values[1:3])
         return not inline and any(not value.startswith("-") for value in values[1:])
     return True
+
+
+def _make_variable(call: Call, command: str) -> str:
+    """A bare word would be a target, so the rule must take a variable such as $(ARGS) after its program."""
+    target = next(
+        (word for word in call.arguments if re.fullmatch(r"[\w-]*(?:test|check)[\w-]*", word)), "test"
+    )
+    rule = re.search(rf"^{target}:.*\n((?:\t.*\n?)+)", makefile(call.root), re.MULTILINE)
+    variable = rule and re.search(r"[\w)}/.] +\$[({](\w*ARGS|TESTS?|FILTER)[)}]", rule[1])
+    if not variable:
+        raise _refusal(command, "its rule takes no variable such as $(ARGS)")
+    # Both make and its shell expand the value again.
+    if not all(re.fullmatch(r"[\w./:,=+-]+", word) for word in call.words):
+        raise _refusal(command, "through make it may hold only letters, digits and ./:,=+-_")
+    return f"{variable[1]}={' '.join(call.words)}"
 
 
 def _script_words(call: Call, command: str) -> list[str]:

@@ -20,12 +20,16 @@ _HEADING = re.compile(r"error(?:\[\w+\])?: |[A-Z]+\d{3,4} |invalid-syntax: ")
 _ARROW = re.compile(rf" *--> (.+?):{_NUMBER}:\d+")
 _CODE = re.compile(r" *(\d+ +)?\|(.*)")
 _SUMMARY = re.compile(
-    r"error: (?:could not compile|aborting due)|g?make(?:\[\d+\])?: \*\*\* |Found \d+ errors?|\d+ errors?(?: generated\.)?$"
+    r"error: (?:could not compile|aborting due)|g?make(?:\[\d+\])?: \*\*\* "
+    r"|Found \d+ errors?|\d+ errors?(?: generated\.)?$"
 )
 
 
 class Compiler(Reader):
-    SIGN = r"[^\n:(]*+[:(]\[?\d+[^\n ]*+ (?:- )?(?:error|fatal|[A-Z]+\d)|\S+\.go:\d| *--> |\[ERROR\] \S+:\[|vet: "
+    SIGN = (
+        r"[^\n:(]*+[:(]\[?\d+[^\n ]*+ (?:- )?(?:error|fatal|[A-Z]+\d)"
+        r"|\S+\.go:\d| *--> |\[ERROR\] \S+:\[|vet: "
+    )
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,6 +72,6 @@ def _read_body(trace: Trace, line: str) -> None:
         if not _ARROW.match(line):
             trace.message(line)
     elif code[1]:
-        trace.source(line)
+        trace.message(line)
     elif label := code[2].lstrip(" |_^~+-"):
         trace.message(label)

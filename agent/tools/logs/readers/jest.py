@@ -33,6 +33,8 @@ class Jest(Reader):
             self.close()
             self._file = file[1]
             return False
+        elif self.trace is not None and line == "    Details:":  # What came before was general advice.
+            self.trace = Trace(self.trace.name, innermost_first=True)
         elif self.trace is not None and (not line or line.startswith("  ")):
             _read_body(self.trace, line.strip())
         else:

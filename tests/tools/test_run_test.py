@@ -1,0 +1,95 @@
+import asyncio
+import shlex
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.errors import ToolError
+from agent.outcome import handle_of
+from agent.tokens import count_tokens
+from agent.tools.run_test import run_test
+from tests.tools.logs.samples import EXPECTED, log
+
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q"
+
+
+def run(context, filter=""):
+    return asyncio.run(run_test(context, filter))
+
+
+def replay(context, repo, output, exit_code):
+    repo.write("out.log", output)
+    context.test_command = f"cat out.log; exit {exit_code}"
+    return run(context)
+
+
+def test_recorded_logs_keep_what_matters_in_a_twentieth_of_the_tokens(context, repo):
+    ours = raw = 0
+    for name, expected in EXPECTED.items():
+        context.last_tests = None
+        text = replay(context, repo, log(name), expected["exit_code"]).text
+        assert text.startswith(f"exit {expected['exit_code']}")
+        assert [kept for kept in expected["must_keep"] if kept not in text] == [], name
+        assert count_tokens(text) <= 600
+        assert expected["exit_code"] or "\n" not in text
+        ours, raw = ours + count_tokens(text), raw + count_tokens(log(name))
+    assert ours <= raw / 20
+
+
+def test_says_what_changed_and_a_filtered_run_does_not_confuse_it(context, repo):
+    context.test_command = PYTEST + " --tb=native"
+    repo.write("test_a.py", "def test_one(): assert 0\ndef test_two(): pass\n")
+    first = run(context)
+    assert not first.ok and first.tests.complete
+    assert first.text.endswith(f'read_output(handle="{handle_of(first.raw)}")')
+    assert 'File "test_a.py", line 1' in first.text
+
+    narrowed = run(context, "test_two")
+    assert narrowed.ok and narrowed.tests.filtered and "fixed" not in narrowed.text
+
+    repo.write("test_a.py", "def test_one(): pass\ndef test_two(): assert 0\n")
+    assert "newly broken: test_two; newly fixed: test_one" in run(context).text
+
+    repo.write("test_a.py", "import missing\n")
+    aborted = run(context)
+    assert "No module named 'missing'" in aborted.text and "fixed" not in aborted.text
+    assert not aborted.tests.complete
+
+
+def test_a_red_run_without_named_failures_is_not_complete(context, repo):
+    outcome = replay(context, repo, "FAIL Required test coverage not reached\n3 passed in 0.1s\n", 1)
+    assert "coverage" in outcome.text and not outcome.tests.complete
+
+
+def test_failures_under_a_swallowed_exit_code_are_shown(context, repo):
+    assert "KeyError: 'de'" in replay(context, repo, log("pytest_default"), 0).text
+
+
+def test_time_limit(context):
+    context.test_command = "echo started; sleep 20"
+    context.settings = context.settings.model_copy(update={"test_timeout": 0.5})
+    outcome = run(context)
+    assert outcome.text == "timed out after 0.5 s\nstarted"
+    assert outcome.tests.exit_code is None and not outcome.tests.complete
+
+
+def test_compaction_can_be_switched_off(context, repo):
+    context.policy = context.policy.model_copy(update={"compact_tool_result": False})
+    outcome = replay(context, repo, log("pytest_default"), 1)
+    assert outcome.text == "exit 1\n" + log("pytest_default")
+    assert len(outcome.tests.failures) == 5
+
+
+def test_needs_a_command(context):
+    with pytest.raises(ToolError, match="No test command"):
+        run(context)
+
+
+@given(st.sampled_from(sorted(EXPECTED)).map(log) | st.text(), st.integers(0, 255), st.integers(5, 700))
+def test_never_exceeds_the_cap_or_loses_the_exit_code(context, repo, output, exit_code, cap):
+    context.policy = context.policy.model_copy(update={"result_tokens": cap})
+    text = replay(context, repo, output[-6000:], exit_code).text
+    assert text.startswith(f"exit {exit_code}")
+    assert count_tokens(text) <= cap
