@@ -49,7 +49,7 @@ def list_files(context: ToolContext, path: str = ".") -> Outcome:
     scope = find_scope(context.paths, path)
     names = list(filter(scope.covers, repository_files(context.paths, scope.base)))
     if not names:
-        return Outcome((f"No files {'match' if scope.glob else 'in'} {path:.200}.",))
+        return Outcome(("No files match." if scope.glob else "No files, or only ignored ones.",))
     raw = "\n".join(names)
     if not context.policy.compact_tool_result or len(names) == 1:
         return Outcome((raw,))

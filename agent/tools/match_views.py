@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from agent.tools.answers import counted
 from agent.tools.ripgrep import Match
 from agent.tools.syntax.definitions import NAMESPACES, VALUES, Definition, definitions, enclosing
 from agent.tools.syntax.languages import language_of
@@ -15,9 +16,10 @@ _PARSED_BYTES = 600_000
 Placed = list[tuple[Match, Definition | None]]
 
 
-def place(paths: Paths, matches: list[Match], budget: int = _PARSED_BYTES) -> Placed:
-    """Each match with the definition around it, as far as `budget` bytes of parsing go."""
+def place(paths: Paths, matches: list[Match]) -> Placed:
+    """Each match with the definition around it, as far as the budget for parsing goes."""
     placed: Placed = []
+    budget = _PARSED_BYTES
     for name, group in groupby(matches, key=lambda match: match.path):
         found = []
         try:
@@ -46,17 +48,18 @@ def by_file(placed: Placed) -> Iterator[str]:
                 yield from (f" {_line(match)}" for match in matches)
 
 
-def by_definition(placed: Placed) -> Iterator[str]:
-    """Counts in place of the lines that lie inside definitions."""
+def by_definition(placed: Placed, few: int) -> Iterator[str]:
+    """A count in place of the lines of each definition that has more than `few`."""
     for name, in_file in groupby(placed, key=lambda pair: pair[0].path):
         pairs = list(in_file)
         yield f"{name} ({len(pairs)})"
         counts = Counter(around for _, around in pairs if around)
+        sparse = {around for around, count in counts.items() if count <= few}
         for match, around in pairs:
-            if around is None:
+            if around is None or around in sparse:
                 yield _line(match)
             elif count := counts.pop(around, 0):
-                yield f"[{around.qualname} {around.start}-{around.end}] {count}"
+                yield f"[{around.qualname} {around.start}-{around.end}] {counted(count, 'hit')}"
 
 
 def _is_signature(match: Match, around: Definition) -> bool:

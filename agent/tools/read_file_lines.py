@@ -91,13 +91,13 @@ def _excerpt(context: ToolContext, source: SourceFile, start: int, end: int, cap
         parts.append(f"{counted(end - stop + 1, 'more line')}: {rest}")
     if source.data is None:
         context.seen.forget(source.name)
-    else:
+    elif any(isinstance(part, Code) for part in parts):
         context.seen.record(source.name, source.data)
     return tuple(parts)
 
 
 def _long_line(name: str, number: int, line: str, length: int, cap: int) -> str:
-    if fits(line, cap):
+    if length <= 8 * cap and fits(line, cap):
         rest = "Whole: " + call("read_file_lines", path=name, start_line=number, end_line=number)
     else:
         rest = "To see around a word: " + call("search_text", pattern="<word>", path=name)

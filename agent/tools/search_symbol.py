@@ -45,7 +45,9 @@ def search_symbol(context: ToolContext, name: str = "", path: str = "") -> Outco
     if not lookup.hits:
         return _miss(context, symbol, scope, lookup)
     main = [hit for hit in lookup.hits if not hit.is_secondary] or lookup.hits
-    if len(main) > 1 or lookup.unparsed:
+    # A stand-in among the tests, or a vendored copy, is no rival to the project's own definition.
+    rivals = [hit for hit in main if source_first(hit.path)[:2] == source_first(main[0].path)[:2]]
+    if len(rivals) > 1 or lookup.unparsed:
         return _several(context, symbol, lookup, remarks)
     others = [f"Also {_title(hit)}" for hit in lookup.hits if hit is not main[0]]
     return _single(context, main[0], lookup, remarks, others, path)
@@ -130,7 +132,7 @@ def _several(context: ToolContext, symbol: Symbol, lookup: Lookup, remarks: list
     lines = [*remarks, *map(_title, hits)]
     if lookup.unparsed:
         narrower = call("search_symbol", name=symbol.name, path="<file>")
-        lines.append(f"Probably also in {counted(len(lookup.unparsed), 'file')}, for {narrower}:")
+        lines.append(f"Perhaps also in {counted(len(lookup.unparsed), 'file')}, for {narrower}:")
         lines += lookup.unparsed
     if not policy.compact_tool_result:
         return Outcome(("\n".join(lines),))
@@ -148,12 +150,12 @@ def _miss(context: ToolContext, symbol: Symbol, scope: Scope, lookup: Lookup) ->
 
 def _near_names(context: ToolContext, name: str, scope: Scope) -> list[str]:
     """One slip leaves the start or the end of a name whole, so ripgrep can gather the candidates."""
-    letters = re.sub(r"[\W_]", "", name).lower()
+    letters = re.sub(r"[^a-z0-9]", "", name.lower())[:80]
     if not letters:
         return []
     size = min(max(2, (len(letters) - 1) // 2), 8)
     start, end = ("_?".join(piece) for piece in (letters[:size], letters[-size:]))
-    pattern = Pattern(rf"(?-u:\w)*(?:{start}|{end})(?-u:\w)*", ("--ignore-case",))
+    pattern = Pattern(rf"(?-u:\b{start}\w*|\w*{end}\b|\w*{'_?'.join(letters)}\w*)", ("--ignore-case",))
     words = sorted(
         word for word in matching_words(context.paths, pattern, scope.base, 200_000) if len(word) < 80
     )

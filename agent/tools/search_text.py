@@ -24,29 +24,28 @@ def search_text(context: ToolContext, pattern: str, path: str = ".") -> Outcome:
     scope = find_scope(context.paths, path)
     if scope.base.is_file():
         refuse_binary(scope.base, context.paths.name(scope.base))
-    invalid = False
+    invalid = ""
     for attempt, remark in _attempts(pattern):
         try:
             found = count_matches(context.paths, attempt, scope.base)
-        except PatternError:
-            invalid = True
+        except PatternError as error:
+            reason = str(error).rpartition("error: ")[2].partition("\n")[0]
+            invalid = invalid or f"Not a valid regex ({reason:.100}), so searched as literal text."
             continue
         if counts := {name: count for name, count in found.items() if scope.covers(name)}:
-            remark = "Not a valid regex; searched as literal text." if invalid else remark
-            return show_matches(context, attempt, counts, remark)
-    return Outcome(("No matches" + (" (not a valid regex; searched as literal text)." if invalid else "."),))
+            return show_matches(context, attempt, counts, invalid or remark)
+    return Outcome((f"No matches. {invalid}".rstrip(),))
 
 
 def _attempts(pattern: str) -> Iterator[tuple[Pattern, str]]:
     """What was asked, then what was probably meant: another search costs far less than another turn."""
     lines = ("--multiline",) if "\n" in pattern or "\\n" in pattern else ()
-    regex = ("--engine=auto", *lines)
-    yield Pattern(pattern, regex), ""
+    yield Pattern(pattern, lines), ""
     if re.search(r"[\\.+*?()|\[\]{}^$]", pattern):
         yield Pattern(pattern, ("--fixed-strings", *lines)), "No regex matches; as literal text:"
     if "\\|" in pattern:
-        yield Pattern(pattern.replace("\\|", "|"), regex), "No matches; with \\| read as |:"
-    yield Pattern(pattern, ("--ignore-case", *regex)), "No matches; ignoring case:"
+        yield Pattern(pattern.replace("\\|", "|"), lines), "No matches; with \\| read as |:"
+    yield Pattern(pattern, ("--ignore-case", *lines)), "No matches; ignoring case:"
 
 
 def show_matches(context: ToolContext, pattern: Pattern, counts: dict[str, int], remark: str) -> Outcome:
@@ -82,7 +81,7 @@ def _views(
         placed = place(context.paths, matches)
         yield list(by_file(placed))
         yield list(by_file([(match, None) for match in matches]))
-        yield [*by_definition(placed), note]
+        yield from ([*by_definition(placed, few), note] for few in (3, 1, 0))
     firsts = {match.path: match for match in reversed(matches)}
     if 3 < len(firsts) == len(counts):
         samples = reversed(firsts.values())

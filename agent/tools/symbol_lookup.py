@@ -74,8 +74,13 @@ class Lookup:
     """Lines that hold the name, by file."""
     hits: list[Hit] = field(default_factory=list)
     unparsed: list[str] = field(default_factory=list)
-    """Files that probably hold further definitions."""
+    """Files that may hold further definitions."""
     parsed_bytes: int = 0
+
+    @property
+    def has_enough(self) -> bool:
+        """Whether to leave the long shots alone."""
+        return self.parsed_bytes > _LONG_SHOT_BYTES and not all(hit.is_secondary for hit in self.hits)
 
 
 def find_definitions(paths: Paths, name: str, under: Path | None = None) -> list[Hit]:
@@ -99,7 +104,7 @@ def look_up(paths: Paths, symbol: Symbol, scope: Scope) -> Lookup:
             1 if lookup.hits else 20
         ):
             lookup.unparsed.append(name)
-        elif not (lookup.hits and owning and name not in owning and lookup.parsed_bytes > _LONG_SHOT_BYTES):
+        elif name in owning or not (owning and lookup.has_enough):
             _parse(paths, symbol, name, lookup)
     _try_long_shots(paths, symbol, [name for name in files if name not in likely], lookup)
     lookup.hits = _ranked(lookup.hits, symbol)
@@ -119,14 +124,15 @@ def _likely(paths: Paths, name: str, files: Iterable[str]) -> set[str]:
 
 def _try_long_shots(paths: Paths, symbol: Symbol, files: list[str], lookup: Lookup) -> None:
     """Fields, enum members and unusual layouts, which the languages' patterns miss."""
-    if lookup.unparsed or (lookup.hits and lookup.parsed_bytes > _LONG_SHOT_BYTES):
+    if lookup.unparsed or lookup.has_enough:
         return
     assigning = files_matching(paths, _filled(_ASSIGNS, symbol.name), files)
     limit = lookup.parsed_bytes + _LONG_SHOT_BYTES
     for name in sorted(files, key=lambda name: (name not in assigning, source_first(name))):
-        if lookup.parsed_bytes > limit or (lookup.hits and name not in assigning):
-            break
-        _parse(paths, symbol, name, lookup)
+        if lookup.parsed_bytes <= limit and (name in assigning or not lookup.hits):
+            _parse(paths, symbol, name, lookup)
+        elif name in assigning and all(hit.definition.kind in VALUES for hit in lookup.hits):
+            lookup.unparsed.append(name)
 
 
 def _filled(template: str, name: str) -> Pattern:

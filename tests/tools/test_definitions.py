@@ -31,8 +31,8 @@ SAMPLES = {
     "a.py": (
         "LIMIT = 3  # beside\n@cache\ndef add():\n    local = 1\nclass Cart:\n    # Sums.\n"
         "    async def total(self): ...\n    size: int\ntype Id = int\n",
-        "constant LIMIT 1-1; function add 2-4; class Cart 5-8; method Cart.total 6-7; variable Cart.size 8-8; "
-        "type Id 9-9",
+        "constant LIMIT 1-1; function add 2-4; class Cart 5-8; method Cart.total 6-7; "
+        "variable Cart.size 8-8; type Id 9-9",
     ),
     "a.js": (SCRIPT + "Cart.prototype.add = function () {};\n", IN_SCRIPT + "; method Cart.add 12-12"),
     "a.ts": (SCRIPT + TYPES, IN_SCRIPT + IN_TYPES),
@@ -99,8 +99,8 @@ SAMPLES = {
     "a.swift": (
         "/// Holds.\nstruct Cart {\n  init() {}\n}\nextension Cart {\n  func total() -> Int { 1 }\n}\n"
         "enum Hue { case red }\ntypealias Id = Int\nlet limit = 3\nprotocol Shape { func area() }\n",
-        "struct Cart 1-4; constructor Cart.init 3-3; extension Cart 5-7; method Cart.total 6-6; enum Hue 8-8; "
-        "constant Hue.red 8-8; type Id 9-9; variable limit 10-10; protocol Shape 11-11; "
+        "struct Cart 1-4; constructor Cart.init 3-3; extension Cart 5-7; method Cart.total 6-6; "
+        "enum Hue 8-8; constant Hue.red 8-8; type Id 9-9; variable limit 10-10; protocol Shape 11-11; "
         "declaration Shape.area 11-11",
     ),
 }

@@ -23,9 +23,10 @@ _WRAPPERS = {
     *("lexical_declaration", "variable_declaration", "template_declaration"),
     *("type_declaration", "const_declaration", "var_declaration"),
 }
-_PREFACES = {"comment", "line_comment", "block_comment", "multiline_comment", "attribute_item", "decorator"}
+_PREFACES = ("comment", "attribute_item", "decorator")
 _ANONYMOUS = {"arrow_function", "function_expression", "func_literal", "lambda_literal", "lambda_expression"}
 _MAX_NESTING = 30
+_MAX_PREFACES = 500
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,9 @@ def _lines(node: Node, source: bytes) -> tuple[int, int]:
     while (outer := node.parent) and outer.type in _WRAPPERS and not _is_group(outer, node):
         node = outer
     last = node.end_point.row + (node.end_point.column > 0)
-    while (before := _previous(node)) and before.type in _PREFACES:
+    for _ in range(_MAX_PREFACES):
+        if not ((before := _previous(node)) and before.type.endswith(_PREFACES)):
+            break
         gap = source[before.end_byte - 1 : node.start_byte]
         indent = source[before.start_byte - before.start_point.column : before.start_byte]
         # After a blank line, or beside other code, a comment is about something else.

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import threading
 import tomllib
 import warnings
@@ -13,6 +14,7 @@ from agent.tools.syntax.languages import MAX_PARSED_BYTES, language_of
 
 # Warning filters belong to the whole process.
 _FILTERS = threading.Lock()
+_GENERIC = re.compile(r"\s*(type \w+ *[=\[]|(class|def|async def) \w+\[)")
 
 
 def new_syntax_error(name: str, before: str, after: str) -> str | None:
@@ -38,7 +40,16 @@ def new_syntax_error(name: str, before: str, after: str) -> str | None:
 
 def _python(text: str) -> None:
     with _FILTERS, warnings.catch_warnings(action="ignore"):
-        ast.parse(text)
+        try:
+            ast.parse(text)
+        except SyntaxError as error:
+            # The project may be written for a newer Python than the one that runs us.
+            if isinstance(error, IndentationError) or not _is_newer_python(error) or _damage("a.py", text):
+                raise
+
+
+def _is_newer_python(error: SyntaxError) -> bool:
+    return error.msg.startswith("f-string") or bool(_GENERIC.match(error.text or ""))
 
 
 _STRICT: dict[str, Callable[[str], object]] = {

@@ -47,7 +47,7 @@ _SCRIPT = (
 _TYPED = (
     r"(class|struct|union|enum|interface|record|namespace|define|using) +NAME *($|[^ *&\w]|\w+ +\w|final|\d)"
     r"|define\s+NAME|(typedef|const|final|delegate) [^=(]*NAME *[;=\[(]|(\} *|\(\*)NAME *[;)]"
-    r"|^([^=(.]*[\w>\]*&][ *&]+|[^=(]*::~?)?NAME *(<[^(]*>)?(\([^;]*$|\(.*(\{|=>)|\{|=>)"
+    r"|^([^=(.]*[\w>\]*&][ *&]+|[^=(]*::~?|\s+)?NAME *(<[^(]*>)?(\([^;]*$|\(.*(\{|=>)|\{|=>)|^NAME"
 )
 
 LANGUAGES = (
