@@ -26,6 +26,7 @@ from agent.workspace.text import as_shown
 
 _USES_SHOWN = 6
 _CODE_SHOWN = 3
+_MENTIONS_KEPT = 1000
 
 
 def search_symbol(context: ToolContext, name: str = "", path: str = "") -> Outcome:
@@ -143,7 +144,7 @@ def _miss(context: ToolContext, symbol: Symbol, scope: Scope, lookup: Lookup) ->
     if lookup.mentions:
         unparsed = "" if all(map(language_of, lookup.mentions)) else " (some file types have no parser)"
         remark = f"No definition of {symbol.name} found{unparsed}. Text search:"
-        return show_matches(context, Pattern.word(symbol.name), lookup.mentions, remark)
+        return show_matches(context, Pattern.word(symbol.name), lookup.mentions, remark, _MENTIONS_KEPT)
     near = _near_names(context, symbol.name, scope)
     return Outcome((f"No {symbol.name} found." + (f" Near names: {', '.join(near)}" if near else ""),))
 
@@ -155,7 +156,7 @@ def _near_names(context: ToolContext, name: str, scope: Scope) -> list[str]:
         return []
     size = min(max(2, (len(letters) - 1) // 2), 8)
     start, end = ("_?".join(piece) for piece in (letters[:size], letters[-size:]))
-    pattern = Pattern(rf"(?-u:\b{start}\w*|\w*{end}\b|\w*{'_?'.join(letters)}\w*)", ("--ignore-case",))
+    pattern = Pattern(rf"(?-u:\w*(?:\b{start}|{end}\b|{'_?'.join(letters)})\w*)", ("--ignore-case",))
     words = sorted(
         word for word in matching_words(context.paths, pattern, scope.base, 200_000) if len(word) < 80
     )

@@ -33,7 +33,7 @@ def search_text(context: ToolContext, pattern: str, path: str = ".") -> Outcome:
             invalid = invalid or f"Not a valid regex ({reason:.100}), so searched as literal text."
             continue
         if counts := {name: count for name, count in found.items() if scope.covers(name)}:
-            return show_matches(context, attempt, counts, invalid or remark)
+            return show_matches(context, attempt, counts, invalid or remark, MAX_STORED_MATCHES)
     return Outcome((f"No matches. {invalid}".rstrip(),))
 
 
@@ -48,17 +48,19 @@ def _attempts(pattern: str) -> Iterator[tuple[Pattern, str]]:
     yield Pattern(pattern, ("--ignore-case", *lines)), "No matches; ignoring case:"
 
 
-def show_matches(context: ToolContext, pattern: Pattern, counts: dict[str, int], remark: str) -> Outcome:
+def show_matches(
+    context: ToolContext, pattern: Pattern, counts: dict[str, int], remark: str, kept: int
+) -> Outcome:
     files, total = sorted(counts, key=source_first), sum(counts.values())
-    matches = matching_lines(context.paths, pattern, files, MAX_STORED_MATCHES)
+    matches = matching_lines(context.paths, pattern, files, kept)
     head = [remark] if remark else []
     plain = [f"{match.path}:{match.line}:{match.text}" for match in matches]
-    if total > MAX_STORED_MATCHES:
+    if total > kept:
         plain.append(f"{total - len(matches)} more were not kept. Narrow the pattern or the path.")
     raw = "\n".join(plain)
     if not context.policy.compact_tool_result:
         return Outcome((*head, raw))
-    which = "All lines" if total <= MAX_STORED_MATCHES else f"The first {MAX_STORED_MATCHES}"
+    which = "All lines" if total <= kept else f"The first {kept}"
     note = (
         f"{counted(total, 'matching line')} in {counted(len(files), 'file')}. "
         f"{which}: {call('read_output', handle=handle_of(raw))}"

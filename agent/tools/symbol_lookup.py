@@ -17,6 +17,7 @@ from agent.workspace.text import as_shown
 # A search parses likely files until it has this many hits, or some and has parsed this much.
 _ENOUGH_HITS = 10
 _LIKELY_BYTES = 1_000_000
+_MOST_BYTES = 20_000_000
 # Other files that mention the name are a long shot, and get less.
 _LONG_SHOT_BYTES = 150_000
 _ASSIGNS = r"^\s*([\w<>\[\]?*]+ +)*\$?NAME *([:=][^=]|[,(;{]|$)"
@@ -99,12 +100,14 @@ def look_up(paths: Paths, symbol: Symbol, scope: Scope) -> Lookup:
         files = [name for name in files if name in with_owner or owner in name]
     likely = _likely(paths, symbol.name, files)
     owning = _likely(paths, symbol.owners[-1], likely) if symbol.owners else set()
+    # Among very many candidates the answer is a sample anyway.
+    budget = _LIKELY_BYTES if len(likely) <= 3 * _ENOUGH_HITS else _LONG_SHOT_BYTES
     for name in sorted(likely, key=lambda name: (name not in owning, source_first(name))):
-        if len(lookup.hits) >= _ENOUGH_HITS or lookup.parsed_bytes > _LIKELY_BYTES * (
-            1 if lookup.hits else 20
-        ):
+        if owning and name not in owning and lookup.has_enough:
+            break
+        if len(lookup.hits) >= _ENOUGH_HITS or lookup.parsed_bytes > (budget if lookup.hits else _MOST_BYTES):
             lookup.unparsed.append(name)
-        elif name in owning or not (owning and lookup.has_enough):
+        else:
             _parse(paths, symbol, name, lookup)
     _try_long_shots(paths, symbol, [name for name in files if name not in likely], lookup)
     lookup.hits = _ranked(lookup.hits, symbol)
