@@ -27,6 +27,9 @@ from agent.workspace.text import as_shown
 _USES_SHOWN = 6
 _CODE_SHOWN = 3
 _MENTIONS_KEPT = 1000
+_UNPARSED_TOKENS = 100
+# Past this, a few lines that hold the name are mostly about its namesakes.
+_COMMON_MENTIONS = 300
 
 
 def search_symbol(context: ToolContext, name: str = "", path: str = "") -> Outcome:
@@ -117,6 +120,8 @@ def _uses(context: ToolContext, hit: Hit, lookup: Lookup, path: str) -> list[str
     total = sum(lookup.mentions.values()) - (len(matches) - len(uses))
     if not total:
         return [f"Not used elsewhere{f' in {path}' if path else ''}."]
+    if total > _COMMON_MENTIONS:
+        return [f"{total} other lines hold the name: {call('search_text', pattern=name, path=path)}"]
     shown = uses[:_USES_SHOWN]
     header = "Uses:"
     if total > len(shown):
@@ -130,14 +135,15 @@ def _several(context: ToolContext, symbol: Symbol, lookup: Lookup, remarks: list
         cap = min(policy.large_file_tokens // 2, policy.read_tokens)
         if fits("".join(hit.code.text for hit in hits), cap):
             return Outcome((*remarks, *(part for hit in hits for part in _code(context, hit, cap))))
-    lines = [*remarks, *map(_title, hits)]
+    lines, cap = [*remarks, *map(_title, hits)], policy.result_tokens
     if lookup.unparsed:
+        cap = min(cap, count_tokens("\n".join(lines)) + _UNPARSED_TOKENS)
         narrower = call("search_symbol", name=symbol.name, path="<file>")
         lines.append(f"Perhaps also in {counted(len(lookup.unparsed), 'file')}, for {narrower}:")
         lines += lookup.unparsed
     if not policy.compact_tool_result:
         return Outcome(("\n".join(lines),))
-    return paged(lines, policy.result_tokens * 2 // 3 if lookup.unparsed else policy.result_tokens)
+    return paged(lines, cap)
 
 
 def _miss(context: ToolContext, symbol: Symbol, scope: Scope, lookup: Lookup) -> Outcome:
