@@ -97,6 +97,8 @@ class _Scan:
             clean = complete and not error and self._understood > self._excerpt.length - _CLEAN_ENDING
             skipped = max(self._excerpt.length - _CLEAN_ENDING, 0) if clean else 0
             text, cut = self._excerpt.render(cap, after=skipped)
+            if skipped:
+                text = clip(f"[lines 1-{skipped} cut]\n{text}", cap)
             return Report(text, (error,) if error and not complete else (), summary, complete, cut)
         counts = clip(summary, cap // 4)
         # What follows the runner's last word may be a crash, a hang or a later step's error.

@@ -45,6 +45,8 @@ class Excerpt:
         lowered = "\n".join(block).lower()
         suspect = re.compile("|".join(hint for hint in _HINTS if hint in lowered) or "^(?!)")
         for number, line in enumerate(block, self.length + 1):
+            if " PASSED" in line or line.endswith(" ok"):
+                continue
             if suspect.search(line.lower()) and _ERROR.search(line) and not _PASSING.search(line):
                 self._last_error = number
                 if len(self._errors) < _DISTINCT_ERRORS:
@@ -101,7 +103,7 @@ class Excerpt:
             and len(known) == self.length
             and fits(text := "\n".join(known[n] for n in sorted(known)), cap)
         ):
-            return text.strip("\n"), False
+            return text.strip("\n"), "[…]" in text
         # The last ten lines and an error must fit together, however long they are.
         width = max(cap // min(self.length - after + 1, _LAST_LINES + 4) - 2, 12)
         chosen: dict[int, str] = {}

@@ -68,6 +68,12 @@ def test_failures_that_do_not_fit_are_counted():
     assert report.text.endswith(f"[{200 - report.text.count('FAILED')} more not listed]")
 
 
+def test_a_run_with_more_failures_than_are_kept_is_not_complete(monkeypatch):
+    monkeypatch.setattr("agent.tools.logs.readers.base.MAX_PROBLEMS", 2)
+    report = compact(log("go_failure_default"), 600)
+    assert len(report.failures) == 2 and not report.complete
+
+
 def test_a_crash_after_a_failure_is_shown():
     report = compact("--- FAIL: TestA (0.00s)\n    a_test.go:3: no\n" + NOISE + "Killed\n", 600)
     assert "a_test.go:3: no" in report.text and report.text.endswith("Killed")

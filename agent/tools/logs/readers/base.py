@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from agent.tools.logs.trace import ESSENTIAL, Problem, Trace
 
+MAX_PROBLEMS = 30_000
 _DETAILED_PROBLEMS = 500
 _SUMMARY_LINES = 8
 
@@ -45,6 +46,9 @@ class Reader:
         self.trace = None
 
     def add(self, problem: Problem) -> None:
+        if len(self.problems) >= MAX_PROBLEMS:
+            self.stopped_early = True
+            return
         if len(self.problems) >= _DETAILED_PROBLEMS:
             problem = replace(problem, lines=tuple(line for line in problem.lines if line.rank == ESSENTIAL))
         self.problems.append(problem)

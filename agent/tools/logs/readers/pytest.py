@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from dataclasses import replace
 
 from agent.outcome import Location
-from agent.tools.logs.readers.base import Reader, total
+from agent.tools.logs.readers.base import MAX_PROBLEMS, Reader, total
 from agent.tools.logs.readers.stacks import PYTHON_CHAIN, PYTHON_FRAME, read_python
 from agent.tools.logs.trace import Problem, Trace
 
@@ -33,9 +33,10 @@ class Pytest(Reader):
         self._part = ""
         self._style = ""
         self._reached_end = False
-        self._unnamed: defaultdict[str, deque[int]] = defaultdict(deque)
+        self._unnamed: defaultdict[str, list[int]] = defaultdict(list)
         """Indexes of the problems that await their ids, by their sections' titles."""
-        self._one_liners: deque[Trace] = deque()
+        self._one_liners: deque[str] = deque()
+        """All that --tb=line says of each failure."""
         self._preamble: deque[str] = deque(maxlen=10)
         """Source code as a rule, but the message itself in a section without a traceback."""
 
@@ -73,12 +74,12 @@ class Pytest(Reader):
     def _read_section(self, line: str) -> None:
         if line.startswith("_") and (title := _TITLE.match(line)):
             self.open(Trace(title[1]))
-            self._unnamed[title[1]].append(len(self.problems))
+            if len(self.problems) < MAX_PROBLEMS:
+                self._unnamed[title[1]].append(len(self.problems))
             self._style = "doctest" if "[doctest]" in line else ""
         elif self.trace is None:
-            if (place := _ONE_LINE.match(line)) or line.startswith("[XPASS"):
-                self._one_liners.append(Trace())
-                self._one_liners[-1].error(line, Location(place[1], int(place[2])) if place else None)
+            if (_ONE_LINE.match(line) or line.startswith("[XPASS")) and len(self._one_liners) < MAX_PROBLEMS:
+                self._one_liners.append(line)
         elif line.startswith("--") and " Captured " in line:
             self._style = "captured"
         elif self._style == "captured":
@@ -132,13 +133,14 @@ class Pytest(Reader):
         name = f"{test} {subtest}".strip()
         heading = f"{'ERROR' if verdict == 'ERROR' else 'FAILED'} {name}"
         if waiting := self._unnamed.get(title):
-            index = waiting.popleft()
-            if not waiting:
-                del self._unnamed[title]
+            index = waiting.pop(0)
             self.problems[index] = _renamed(self.problems[index], name, heading)
             return
-        trace = self._one_liners.popleft() if self._one_liners and verdict != "ERROR" else Trace()
-        if not trace:
+        trace = Trace()
+        if self._one_liners and verdict != "ERROR":
+            place = _ONE_LINE.match(line := self._one_liners.popleft())
+            trace.error(line, Location(place[1], int(place[2])) if place else None)
+        else:
             trace.message(message)
         self.add(_renamed(trace.problem(), name, heading))
 
