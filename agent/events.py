@@ -84,6 +84,7 @@ class Configured(Event):
     system: str
     tools: tuple[dict[str, Any], ...]
     """Function schemas: name, description, parameters."""
+    kind: Kind = "fix"
     reason: str = ""
 
 
@@ -187,6 +188,15 @@ class ToolResult(Event):
     """Mostly lines that the model had been shown, and that a fold dropped."""
     plan: str | None = None
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Checkpoint(Event):
+    """Files are about to be edited. After a crash, this tells whether the edit landed."""
+
+    type = "checkpoint"
+    snapshot: str
+    paths: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:
 
 
 def forced_fold(transcript: Transcript, reason: FoldReason) -> Folded:
-    """A fold for an outside reason. Where there is nothing to gain, it records the break and drops no step."""
+    """A fold for an outside reason. With nothing to gain, it records the break and drops no step."""
     size = transcript.request().tokens
     if reason == "overflow":
         return _fold_under(transcript, size - 1, reason)

@@ -6,7 +6,7 @@ out is accepted but not advertised. Plain functions run on a thread, coroutines 
 that cannot be carried out raises ToolError.
 """
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from agent.outcome import SuiteRun
@@ -28,6 +28,8 @@ class ToolContext:
     """A stored output by its handle. Call it on the event loop, which owns the database."""
     on_output: Callable[[str], None] | None = None
     """Takes a running command's output, for the screen."""
+    delegate: Callable[[str], Awaitable[str]] | None = None
+    """Puts a question to a sub-agent and returns its conclusion."""
     test_command: str | None = None
     last_tests: SuiteRun | None = None
     seen: SeenFiles = field(default_factory=SeenFiles)

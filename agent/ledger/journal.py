@@ -1,0 +1,64 @@
+"""Appends a session's events and outputs to the database, and reads them back."""
+
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from agent.events import Event, SessionStarted
+from agent.ledger.codec import decode, encode
+from agent.ledger.database import Database, LedgerError
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """UTC, in a form that sorts as text and that SQLite's date functions read."""
+    return f"{(moment or datetime.now(UTC)).astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def append(database: Database, session: str, event: Event) -> None:
+    now = timestamp()
+    with database.transaction() as connection:
+        if isinstance(event, SessionStarted):
+            connection.execute(
+                "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)",
+                (session, event.parent, event.repository, event.kind, now, now),
+            )
+        connection.execute("UPDATE sessions SET updated = ? WHERE id = ?", (now, session))
+        connection.execute(
+            "INSERT INTO events (session, type, time, data) VALUES (?, ?, ?, ?)",
+            (session, event.type, now, encode(event)),
+        )
+
+
+def read_events(database: Database, session: str) -> list[Event]:
+    rows = database.stream("SELECT type, data FROM events WHERE session = ? ORDER BY id", (session,))
+    try:
+        return [decode(row["type"], row["data"]) for row in rows]
+    except (KeyError, ValidationError):
+        raise LedgerError(
+            f"Session {session} holds an event that this version cannot read: "
+            "it is damaged, or comes from a newer Farthing."
+        ) from None
+
+
+class Outputs:
+    """Whole tool outputs by handle. One repository's model cannot read another's."""
+
+    def __init__(self, database: Database, repository: Path | str):
+        self._database = database
+        self._repository = str(repository)
+
+    def store(self, handle: str, text: str) -> None:
+        body = zlib.compress(text.encode(errors="replace"), level=1)
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?)",
+                (self._repository, handle, timestamp(), body),
+            )
+
+    def load(self, handle: str) -> str | None:
+        rows = self._database.query(
+            "SELECT body FROM outputs WHERE repository = ? AND handle = ?", (self._repository, handle)
+        )
+        return zlib.decompress(rows[0]["body"]).decode() if rows else None

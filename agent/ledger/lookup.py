@@ -1,0 +1,39 @@
+"""Finds sessions, and what was spent, without reading journals."""
+
+from datetime import datetime
+from pathlib import Path
+
+from agent.errors import UsageError
+from agent.ledger.database import Database
+from agent.ledger.journal import timestamp
+
+
+def find_session(database: Database, repository: Path, prefix: str | None = None) -> str:
+    """The session whose id starts with `prefix`, or else the repository's latest."""
+    if prefix is None:
+        rows = database.query(
+            "SELECT id FROM sessions WHERE repository = ? AND parent IS NULL ORDER BY updated DESC LIMIT 1",
+            (str(repository),),
+        )
+        if not rows:
+            raise UsageError(f'No session in {repository} yet. Start one with: agent fix "..."')
+        return str(rows[0]["id"])
+    rows = database.query("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "~"))
+    if len(rows) != 1:
+        problem = "More than one session starts with" if rows else "No session"
+        raise UsageError(f"{problem} {prefix}. See: agent ledger list")
+    return str(rows[0]["id"])
+
+
+def last_request_time(database: Database, session: str) -> datetime | None:
+    rows = database.query(
+        "SELECT time FROM events WHERE session = ? AND type = 'usage' ORDER BY id DESC LIMIT 1", (session,)
+    )
+    return datetime.fromisoformat(rows[0]["time"]) if rows else None
+
+
+def cost_today(database: Database) -> float:
+    """Since local midnight, in every repository."""
+    midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    rows = database.query("SELECT total(cost) FROM ledger WHERE event_time >= ?", (timestamp(midnight),))
+    return float(rows[0][0])

@@ -1,0 +1,13 @@
+"""Hands a question to a read-only sub-agent."""
+
+from agent.errors import ToolError
+from agent.outcome import Outcome
+from agent.tools.base import ToolContext
+
+
+async def explore(context: ToolContext, question: str) -> Outcome:
+    if context.delegate is None:
+        raise ToolError("explore needs a model. Use: agent ask QUESTION")
+    if not question.strip():
+        raise ToolError("The question is empty.")
+    return Outcome((await context.delegate(question),))
