@@ -10,6 +10,12 @@ from agent.config_files import Schema, read_toml, validate
 from agent.errors import UsageError
 from agent.resources import data_folder
 
+_TAKEN_ON_FALLBACK = """
+    name description fallback compact_tool_result outline_large_files large_file_tokens result_tokens
+    read_tokens batch_tokens deduplicate_lines context_summary fold fold_patience fold_every keep_steps
+    state_code_tokens context_slim_threshold model_summary
+""".split()  # noqa: SIM905
+
 
 class Policy(Schema):
     name: str = "default"
@@ -61,6 +67,13 @@ class Policy(Schema):
     fallback_after_failed_calls: PositiveInt = 6
     fallback_after_rereads: PositiveInt = 6
 
+    def with_settings(self, overrides: Mapping[str, Any]) -> "Policy":
+        return validate(Policy, self.model_dump() | _without_none(overrides), "--set")
+
+    def loosened_to(self, generous: "Policy") -> "Policy":
+        """With another policy's treatment of results and history. The prefix, budgets and guards stay."""
+        return self.model_copy(update={key: getattr(generous, key) for key in _TAKEN_ON_FALLBACK})
+
     def scaled_to(self, window: int | None) -> "Policy":
         """With every cap and reserve small enough that a few steps fit in the window."""
         room = min(filter(None, (window, self.max_prompt_tokens_per_turn)), default=None)
@@ -88,7 +101,7 @@ def shipped_policies() -> list[str]:
 def load_policy(name: str, overrides: Mapping[str, Any] | None = None, base: Path = Path()) -> Policy:
     """A shipped policy by name, or a file (relative to `base`), with single settings overridden."""
     values = _read(_locate(name, base), seen=())
-    return validate(Policy, _without_none({**values, **(overrides or {})}), "--set")
+    return Policy(**_without_none(values)).with_settings(overrides or {})
 
 
 def _locate(name: str, base: Path) -> Path:

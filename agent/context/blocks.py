@@ -77,13 +77,16 @@ class Block:
             messages += [_bridge(), *said]
         return messages
 
-    def _result(self, call: Call, wrapper: str) -> Piece:
+    def result_text(self, call: Call) -> str:
         texts = [
             f"[{result.call.name}] {join_parts(result.shown)}" if result.plan else join_parts(result.shown)
             for result in self.results
             if call.id in (result.call.id, result.plan)
         ]
-        return Piece.of("results", wrapper.format("\n".join(filter(None, texts)) or "(no output)"), call.id)
+        return "\n".join(filter(None, texts)) or "(no output)"
+
+    def _result(self, call: Call, wrapper: str) -> Piece:
+        return Piece.of("results", wrapper.format(self.result_text(call)), call.id)
 
 
 def system_messages(configured: Configured) -> list[Message]:

@@ -1,0 +1,100 @@
+"""One run with nobody at the keyboard."""
+
+import asyncio
+import os
+import signal
+import threading
+from dataclasses import dataclass
+from typing import BinaryIO, TextIO
+
+import click
+
+from agent.cli.flags import Flags
+from agent.cli.json_events import print_event
+from agent.cli.progress import ProgressPrinter, print_summary
+from agent.engine.changes import task_changes
+from agent.engine.recorder import Subscriber
+from agent.engine.session import MAX_TASK_CHARACTERS, check_task
+from agent.engine.start import Launch, open_session
+from agent.errors import UsageError
+from agent.events import EXIT_CODES, Alert, Event, Kind, Result
+from agent.ledger.database import Database
+from agent.ledger.findings import run_warning
+
+_GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    task: str | None
+    flags: Flags
+    as_json: bool
+    log: TextIO | None = None
+    patch: BinaryIO | None = None
+
+
+def run_headless(job: Job) -> Result:
+    task = _read_task(job)
+    try:
+        return asyncio.run(_run(job, task))
+    except asyncio.CancelledError:
+        raise click.Abort from None
+
+
+def _read_task(job: Job) -> str | None:
+    task = job.task
+    if task == "-":
+        with click.open_file("-", encoding="utf-8-sig", errors="replace") as stdin:
+            task = stdin.read(MAX_TASK_CHARACTERS + 1).strip()
+    if task is not None:
+        check_task(task)
+    elif not job.flags.resuming:
+        raise UsageError(f'Say what you want: agent {job.kind} "..."')
+    return task
+
+
+async def _run(job: Job, task: str | None) -> Result:
+    _cancel_on_signals()
+    loaded = job.flags.load()
+    if job.kind == "fix":
+        loaded.require_trusted_test()
+    show: Subscriber = print_event if job.as_json else ProgressPrinter()
+    for warning in loaded.warnings:
+        show(Alert(warning))
+
+    def subscriber(event: Event) -> None:
+        # The result is printed last, after what follows from it.
+        if not isinstance(event, Result):
+            show(event)
+
+    with Database() as database:
+        launch = Launch(job.kind, job.flags.directory, loaded.settings, job.flags.session(database))
+        async with open_session(launch, database, subscriber) as session:
+            result = await session.run(task, job.log)
+        snapshots, changes = session.bench.tracker.snapshots, task_changes(session.recorder.events)
+        if job.patch:
+            job.patch.write(snapshots.diff(changes).encode(errors="surrogateescape"))
+        if unusual := run_warning(database, session.id):
+            show(Alert(unusual))
+    if job.as_json:
+        print_event(result)
+    else:
+        print_summary(result, snapshots.line_counts(changes) if changes else {}, job.kind)
+    return result
+
+
+def _cancel_on_signals() -> None:
+    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    assert task
+
+    def stop() -> None:
+        if not task.cancelling():
+            task.cancel()
+            # A thread that waits on a pipe or loads a model cannot be cancelled.
+            deadline = threading.Timer(_GRACE_SECONDS, os._exit, [EXIT_CODES["interrupted"]])
+            deadline.daemon = True
+            deadline.start()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop)

@@ -1,0 +1,112 @@
+"""A run as people read it: progress on stderr, the answer and the changed files on stdout."""
+
+from collections.abc import Mapping
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from agent.context.state import clip, describe_call
+from agent.display import bill_line, counted, plain
+from agent.events import (
+    Alert,
+    Configured,
+    Delegated,
+    Delta,
+    Event,
+    Folded,
+    Kind,
+    Observation,
+    Progress,
+    Reply,
+    RequestFailed,
+    Result,
+    ToolResult,
+)
+from agent.outcome import Outcome
+
+_TESTS = {
+    "passed": "The tests pass.",
+    "known_failures": "Only tests that failed before still fail.",
+}
+
+
+class ProgressPrinter:
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._streaming = False
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Delta):
+            # A log wants whole lines, and gets the model's words from the reply.
+            if event.channel == "text" and self._console.is_terminal:
+                self._console.print(Text(plain(event.text), "dim"), end="")
+                self._streaming = True
+            return
+        if self._streaming:
+            self._console.print()
+            self._streaming = False
+        if isinstance(event, Reply) and self._console.is_terminal:
+            return
+        if line := _describe(event):
+            self._console.print(Text(plain(line[0]), line[1]))
+
+
+def _describe(event: Event) -> tuple[str, str] | None:
+    """A line and its style."""
+    match event:
+        case Configured(reason=""):
+            return f"Model {event.model.name}, policy {event.policy.name}", "dim"
+        case Progress():
+            return event.text, "dim"
+        case Alert():
+            return f"Warning: {event.text}", "yellow"
+        case Reply() if event.calls and event.text.strip():
+            return clip(event.text, 300), "dim"
+        case ToolResult():
+            call = describe_call(event.call.name, event.call.arguments)
+            size = f"{event.shown_tokens:,} tokens"
+            return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
+        case Observation():
+            return _marked(
+                event.outcome, f"{'tests' if event.outcome.tests else event.source}{_gist(event.outcome)}"
+            )
+        case Folded() if event.state:
+            return f"Folded ({event.reason}): {event.tokens_before:,} to {event.tokens_after:,} tokens", "dim"
+        case RequestFailed(retry_in=float(seconds)):
+            return f"{event.reason} Retrying in {seconds:.1f} s.", "yellow"
+        case Delegated(event=ToolResult() as inner) if line := _describe(inner):
+            return f"    {line[0]}", "dim"
+    return None
+
+
+def _marked(outcome: Outcome, text: str) -> tuple[str, str]:
+    return (f"✓ {text}", "") if outcome.ok else (f"✗ {text}", "red")
+
+
+def _gist(outcome: Outcome) -> str:
+    if outcome.tests:
+        code = outcome.tests.exit_code
+        return ": " + (clip(outcome.tests.summary, 100) or ("timed out" if code is None else f"exit {code}"))
+    return ": " + clip(outcome.text.partition("\n")[0], 120) if outcome.edits or not outcome.ok else ""
+
+
+def print_summary(result: Result, line_counts: Mapping[str, tuple[int, int]], kind: Kind) -> None:
+    if result.answer:
+        click.echo(plain(result.answer) + ("\n" if line_counts else ""))
+    for path, (added, removed) in line_counts.items():
+        flag = "  (existing tests altered or removed: review them)" if path in result.altered_tests else ""
+        click.echo(f"{plain(path)}  +{added} -{removed}{flag}")
+    console = Console(stderr=True, soft_wrap=True)
+    if result.exit_code:
+        label = (
+            "Not fixed. " if result.status == "not_fixed" else "Error: " if result.exit_code in (2, 4) else ""
+        )
+        console.print(Text(label + plain(result.reason), "red"))
+        if result.turns:
+            console.print(Text(f"To go on: agent {kind} --resume {result.session}", "dim"))
+    elif result.status == "unverified":
+        click.echo(f"Done, but unverified. {result.reason}")
+    elif result.tests in _TESTS:
+        click.echo(f"Done. {_TESTS[result.tests]}")
+    console.print(Text(f"{counted(result.turns, 'turn')} · {bill_line(result.usage, result.cost)}", "dim"))

@@ -1,0 +1,82 @@
+"""The `agent` command: its subcommands, and how failures end it."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from agent import __version__
+from agent.errors import FarthingError
+
+# Each is defined in the module of its own name.
+_COMMANDS = ("fix", "ask", "undo", "tool", "replay", "ledger", "demo", "doctor")
+_RUNS = ("fix", "ask", "demo")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*_COMMANDS, "chat"):
+            return None
+        command: click.Command = getattr(import_module(f"agent.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if len(args) > 2 and args[0] == "-C" and args[2] in _COMMANDS:
+            args = [*args[2:], *args[:2]]
+        elif not args or args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
+            args = args if ctx.resilient_parsing else ["chat", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    subcommand_metavar="[TASK | COMMAND ...]",
+)
+@click.version_option(__version__, prog_name="farthing")
+def root() -> None:
+    """A coding agent that spends few tokens and accounts for every one.
+
+    With no command it opens a session in the current repository, and takes the flags of `agent fix`.
+
+    \b
+    Examples:
+      agent
+      agent fix "the parser drops a trailing comma"
+      agent ledger show
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs a command line and returns its exit code."""
+    from agent.display import plain
+
+    try:
+        code = root.main(list(arguments), standalone_mode=False)
+        return code if isinstance(code, int) else 0
+    except click.Abort:
+        code, reason = 130, "Interrupted."
+        click.echo(reason, err=True)
+    except click.ClickException as error:
+        code, reason = 2, error.format_message()
+        error.show()
+    except FarthingError as error:
+        code, reason = error.exit_code, str(error)
+        click.echo(f"Error: {plain(reason)}", err=True)
+    if "--json" in arguments and any(word in _RUNS for word in arguments[:3]):
+        from agent.cli.json_events import print_failure
+
+        print_failure(code, reason)
+    return code
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,59 @@
+"""`agent tool`."""
+
+from typing import Any
+
+import click
+
+from agent.cli import options
+
+
+@click.command()
+@click.argument("name")
+@click.argument("arguments", metavar="JSON", default="{}")
+@options.policy_options
+@options.check_options
+@options.guard_options
+@options.trust_option
+@options.directory_option
+@options.json_option
+def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
+    """Run one tool, and print what a model would be shown.
+
+    It needs no model, and no approval unless you pass --approve. JSON may be - for standard input.
+    The exit code is 1 if the call fails.
+
+    \b
+    Examples:
+      agent tool search_symbol '{"name": "Parser.feed"}'
+      agent tool run_test '{"filter": "tests/test_parser.py"}'
+    """
+    import asyncio
+    import json
+
+    from agent.cli.flags import Flags
+    from agent.cli.json_events import print_event
+    from agent.display import plain
+    from agent.engine.solo import run_alone
+
+    if arguments == "-":
+        with click.open_file("-", encoding="utf-8-sig", errors="replace") as stdin:
+            arguments = stdin.read()
+    try:
+        parsed = json.loads(arguments)
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"not JSON: {error}", param_hint="JSON") from None
+    if not isinstance(parsed, dict):
+        raise click.BadParameter('it must be an object, such as {"path": "src"}', param_hint="JSON")
+    given = Flags(flags)
+    loaded = given.load()
+    for warning in loaded.warnings:
+        click.echo(f"Warning: {plain(warning)}", err=True)
+    if name == "run_test":
+        loaded.require_trusted_test()
+    results, text = asyncio.run(run_alone(given.directory, loaded.settings, name, parsed))
+    if as_json:
+        for result in results:
+            print_event(result)
+    else:
+        click.echo(plain(text) if click.get_text_stream("stdout").isatty() else text, color=True)
+    return 0 if results[-1].outcome.ok else 1

@@ -1,0 +1,55 @@
+"""Opens a fix with the failure and the code behind it, which a model would otherwise ask for."""
+
+import asyncio
+from dataclasses import replace
+from typing import TextIO
+
+from agent.engine.implicated import Implicated
+from agent.engine.recorder import Recorder
+from agent.events import Observation, Progress
+from agent.outcome import Failure, Outcome, Part
+from agent.resources import phrases
+from agent.tools.base import ToolContext
+from agent.tools.list_files import list_files
+from agent.tools.logs.compact import compact_file
+from agent.tools.run_test import run_test
+
+
+async def open_with_tests(recorder: Recorder, context: ToolContext, task: str) -> Outcome:
+    words, command = phrases("notices"), context.test_command
+    recorder.emit(Progress(f"Running {command}"))
+    outcome = await run_test(context)
+    assert outcome.tests
+    if outcome.ok:
+        parts: list[Part] = [words["opening_passed"].format(command=command, report=outcome.text)]
+    else:
+        parts = [words["opening_failed"].format(command=command, report=outcome.text)]
+        if context.settings.known_failures:
+            parts.append(words["known_failures"])
+    parts += await asyncio.to_thread(_related, context, task, outcome.tests.failures)
+    if context.policy.stop_at_green and not outcome.ok:
+        parts.append(words["act"])
+    opening = Observation("opening", replace(outcome, parts=tuple(parts)))
+    recorder.deliver(opening, show=context.policy.open_with_failure)
+    return outcome
+
+
+async def add_log(recorder: Recorder, context: ToolContext, log: TextIO) -> None:
+    report = await asyncio.to_thread(compact_file, log, context.policy.result_tokens)
+    related = await asyncio.to_thread(_related, context, "", report.failures) if report.failures else []
+    text = phrases("notices")["log"].format(report=report.text)
+    recorder.deliver(Observation("log", Outcome((text, *related))))
+
+
+def protect_failing_tests(context: ToolContext, failures: tuple[Failure, ...]) -> None:
+    context.paths.protect_files(Implicated(context.paths, 0).test_files(failures))
+
+
+def _related(context: ToolContext, task: str, failures: tuple[Failure, ...]) -> list[Part]:
+    words, cap = phrases("notices"), context.policy.opening_code_tokens
+    if not cap:
+        return []
+    if code := Implicated(context.paths, cap).code(task, failures):
+        return [words["opening_code"], *code]
+    # With nothing to go on, a model's first call is a listing.
+    return [words["opening_files"].format(listing=list_files(context).text)]

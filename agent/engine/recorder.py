@@ -1,0 +1,94 @@
+"""The one way that anything happens in a session: journal first, then transcript, then front end."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from agent.context.shaping import Arrival, shape, stored_output
+from agent.context.transcript import Transcript
+from agent.events import Event, Notice
+from agent.ledger.database import Database
+from agent.ledger.journal import Outputs, append
+from agent.outcome import Code, Outcome, Part, handle_of
+from agent.resources import phrases
+
+Subscriber = Callable[[Event], None]
+
+
+def new_session_id() -> str:
+    return secrets.token_hex(6)
+
+
+class Recorder:
+    def __init__(
+        self,
+        database: Database,
+        session: str,
+        root: Path,
+        redact: Callable[[str], str],
+        subscriber: Subscriber,
+        history: Iterable[Event] = (),
+    ):
+        """With an empty session id, outputs are stored and events are not."""
+        self.database, self.session, self.redact = database, session, redact
+        self.events = list(history)
+        self.transcript = Transcript(self.events)
+        self._outputs = Outputs(database, root)
+        self._subscriber = subscriber
+
+    def emit(self, event: Event) -> None:
+        if event.journaled:
+            if self.session:
+                append(self.database, self.session, event)
+            self.events.append(event)
+            self.transcript.apply(event)
+        self._subscriber(event)
+
+    def notify(self, topic: str, **values: object) -> None:
+        self.emit(Notice(topic, self.redact(phrases("notices")[topic].format(**values))))
+
+    def deliver(self, event: Arrival, show: bool = True) -> Arrival:
+        """Redacts, shapes, stores and emits a result. Without `show`, the model is not sent it."""
+        named = handle_of(stored_output(event))
+        event = replace(event, outcome=redacted(event.outcome, self.redact))
+        shaped = shape(self.transcript, event)
+        if not show:
+            shaped = replace(shaped, shown=(), shown_tokens=0)
+        # A tool names its output before redaction, and its hints must still lead to it.
+        for handle in {shaped.handle, named}:
+            self._outputs.store(handle, stored_output(event))
+        self.emit(shaped)
+        return shaped
+
+    def load_output(self, handle: str) -> str | None:
+        """By content, or by step: the task state names those, which saves it a handle for every call."""
+        steps = self.transcript.state.steps
+        if handle == "steps":
+            return "\n".join(map(str, steps[1:]))
+        if (named := re.fullmatch(r"step-(\d{1,9})", handle)) and int(named[1]) < len(steps):
+            step = steps[int(named[1])]
+            outputs = (self._outputs.load(stored) or "(no longer stored)" for stored in step.handles)
+            return "\n".join(f"[{name}]\n{text}" for name, text in zip(step.actions, outputs, strict=True))
+        return self._outputs.load(handle)
+
+
+def redacted(outcome: Outcome, redact: Callable[[str], str]) -> Outcome:
+    def clean(text: str) -> str:
+        # File names that are not UTF-8 arrive as lone surrogates, which JSON cannot carry.
+        return redact(text).encode(errors="replace").decode()
+
+    def part(old: Part) -> Part:
+        return (
+            Code(clean(old.path), old.start, clean(old.text), old.label)
+            if isinstance(old, Code)
+            else clean(old)
+        )
+
+    edits = tuple(
+        replace(e, diff=clean(e.diff), splices=tuple(replace(s, text=clean(s.text)) for s in e.splices))
+        for e in outcome.edits
+    )
+    raw = outcome.raw and clean(outcome.raw)
+    return replace(outcome, parts=tuple(map(part, outcome.parts)), raw=raw, edits=edits)

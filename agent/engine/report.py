@@ -1,0 +1,48 @@
+"""Sums up a run."""
+
+import re
+from collections.abc import Sequence
+
+from agent.engine.budget import Budget
+from agent.engine.changes import task_changes
+from agent.engine.loop import Ending, Loop
+from agent.engine.workbench import Workbench
+from agent.events import Result
+from agent.outcome import FileChange
+from agent.tools.file_kinds import is_test_file
+from agent.workspace.snapshots import Snapshots
+
+_SKIP = re.compile(
+    r"^\+(?:.*(?:\bskip|xfail|#\[ignore|@Disabled|@Ignore|\.only\()|[ \t]*return;?$)", re.M | re.I
+)
+
+
+def report(bench: Workbench, loop: Loop, ending: Ending, budget: Budget, seconds: float) -> Result:
+    """Files are those of the whole task, over any resumes; tokens and cost are this run's."""
+    changes = task_changes(bench.recorder.events)
+    unverified = "No test command is set or was found." if ending.status == "unverified" else ""
+    return Result(
+        ending.status,
+        bench.recorder.session,
+        budget.usage,
+        budget.cost,
+        changed_files=tuple(change.path for change in changes),
+        reason=bench.recorder.redact(ending.reason or unverified),
+        answer=loop.answer,
+        tests=loop.verdict.tests,
+        altered_tests=_altered_tests(bench.tracker.snapshots, changes),
+        turns=budget.turns,
+        tool_calls=budget.tool_calls,
+        seconds=seconds,
+    )
+
+
+def _altered_tests(snapshots: Snapshots, changes: Sequence[FileChange]) -> tuple[str, ...]:
+    """Adding a test is welcome. Removing or changing a line of one, or skipping one, deserves a look."""
+    existing = [change for change in changes if change.before and is_test_file(change.path)]
+    counts = snapshots.line_counts(existing) if existing else {}
+    return tuple(
+        change.path
+        for change in existing
+        if change.after is None or counts[change.path][1] or _SKIP.search(snapshots.diff([change]))
+    )

@@ -1,0 +1,98 @@
+"""Opens a session, new or resumed."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.engine.approvals import Approver
+from agent.engine.lock import session_lock
+from agent.engine.policies import choose_policy, named_policy
+from agent.engine.prefix import choose_tools, configure
+from agent.engine.recorder import Recorder, Subscriber, new_session_id
+from agent.engine.session import Session
+from agent.engine.workbench import Workbench, open_workspace
+from agent.errors import UsageError
+from agent.events import Alert, Configured, Event, Kind, Progress, SessionStarted
+from agent.ledger.database import Database
+from agent.ledger.journal import read_events
+from agent.models.connect import connect, warm_up
+from agent.models.selection import choose_model
+from agent.settings.schema import Settings
+from agent.tools.base import ToolContext
+from agent.tools.suite.detect import detect_test_command
+from agent.workspace.paths import find_root
+
+
+@dataclass(frozen=True)
+class Launch:
+    kind: Kind
+    directory: Path
+    """Where the user is. The repository is the git work tree around it."""
+    settings: Settings
+    resume: str | None = None
+    """A session's whole id."""
+
+
+@asynccontextmanager
+async def open_session(
+    launch: Launch, database: Database, subscriber: Subscriber, approver: Approver | None = None
+) -> AsyncIterator[Session]:
+    """Raises UsageError before anything is recorded."""
+    session_id = launch.resume or new_session_id()
+    with session_lock(session_id):
+        yield await _open(launch, session_id, database, subscriber, approver)
+
+
+async def _open(
+    launch: Launch, session_id: str, database: Database, subscriber: Subscriber, approver: Approver | None
+) -> Session:
+    settings, root = launch.settings, find_root(launch.directory)
+    history = _history(database, launch.resume, root) if launch.resume else []
+    earlier = next((event for event in reversed(history) if isinstance(event, Configured)), None)
+    if earlier and not settings.model:
+        settings = settings.model_copy(update={"model": earlier.model.name})
+
+    choice = choose_model(settings)
+    name = named_policy(settings, root, launch.directory.resolve())
+    policy = choose_policy(name, settings, choice.name, earlier and earlier.policy)
+    test = None if launch.kind == "ask" else settings.test or detect_test_command(root)
+    if test is None and settings.require_tests and launch.kind == "fix":
+        raise UsageError("--require-tests is set, but no test command was found. Give one with --test.")
+    tools = choose_tools(launch.kind, policy, settings, has_tests=test is not None)
+    paths, shell = open_workspace(root, settings)
+    if launch.kind != "ask":
+        shell.check()
+
+    warm_up(choice.name)
+    if choice.note:
+        subscriber(Alert(choice.note))
+    model = await connect(choice.name, settings, lambda text: subscriber(Progress(text)))
+    configured = configure(launch.kind, model.profile, policy, tools)
+    if earlier and (earlier.kind, earlier.policy) == (launch.kind, policy) and not settings.tools:
+        # The prefix is chosen once, so that the cache outlives changes to the repository and to Farthing.
+        configured = Configured(model.profile, policy, earlier.system, earlier.tools, launch.kind)
+
+    recorder = Recorder(database, session_id, root, shell.redactor.redact, subscriber, history)
+    context = ToolContext(paths, shell, settings, policy, recorder.load_output, test_command=test)
+    session = Session(Workbench(recorder, context, model, approver))
+    session.new_budget(policy).check_priced(model.profile)
+    if history:
+        session.recover()
+    else:
+        recorder.emit(SessionStarted(session_id, str(root), launch.kind))
+    session.configure(configured)
+    if launch.kind != "ask" and shell.unconfined_reason:
+        subscriber(Alert(f"Commands and tests run unconfined: {shell.unconfined_reason}."))
+    return session
+
+
+def _history(database: Database, session: str, root: Path) -> list[Event]:
+    events = read_events(database, session)
+    started = events[0]
+    assert isinstance(started, SessionStarted)
+    if started.parent:
+        raise UsageError(f"{session} is a sub-agent's session. Resume its parent, {started.parent}.")
+    if started.repository != str(root):
+        raise UsageError(f"Session {session} belongs to {started.repository}. Resume it there, or pass -C.")
+    return events

@@ -1,0 +1,36 @@
+"""Takes back what the agent changed since the user's last message."""
+
+from pathlib import Path
+
+from agent.engine.changes import changes_after, changes_in, current_task, unsettled_edit
+from agent.engine.lock import session_lock
+from agent.engine.recorder import Recorder
+from agent.engine.workbench import snapshots_of
+from agent.events import FilesChanged, SessionStarted
+from agent.ledger.database import Database
+from agent.ledger.journal import read_events
+from agent.workspace.paths import Paths
+from agent.workspace.snapshots import Restored, Snapshots
+
+
+def undo(recorder: Recorder, snapshots: Snapshots) -> tuple[Restored, bool]:
+    """What was restored, and whether it took back an undo."""
+    if (checkpoint := unsettled_edit(recorder.events)) and (landed := changes_after(checkpoint, snapshots)):
+        recorder.emit(FilesChanged(landed, "edit"))
+    records = [event for event in current_task(recorder.events) if isinstance(event, FilesChanged)]
+    undos = next((n for n, record in enumerate(reversed(records)) if record.cause != "undo"), len(records))
+    restored = snapshots.restore(records[-1].changes if undos else changes_in(records))
+    redone = undos % 2 == 1
+    if restored.applied:
+        recorder.emit(FilesChanged(restored.applied, "undo"))
+        recorder.notify("redone" if redone else "undone", paths=", ".join(c.path for c in restored.applied))
+    return restored, redone
+
+
+def undo_session(database: Database, session: str) -> tuple[Restored, bool]:
+    """The same, for a session that is not open."""
+    with session_lock(session):
+        events = read_events(database, session)
+        assert isinstance(events[0], SessionStarted)
+        root = Path(events[0].repository)
+        return undo(Recorder(database, session, root, str, lambda _: None, events), snapshots_of(Paths(root)))
