@@ -1,0 +1,89 @@
+"""Sorts a failed request into one of our errors, with one line that names the cause."""
+
+import re
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from agent.errors import ProviderError
+from agent.models.base import TransientError, WindowExceededError
+from agent.models.routes import Route
+from agent.workspace.secrets import Redactor
+
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|exceeds? (the )?(available |maximum )?context|longer than the maximum model length",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
+# litellm puts the names of its own classes before the provider's words.
+_WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)(?::| -) *)+")
+_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
+_LONGEST_DETAIL = 300
+
+
+def key_refused(route: Route) -> str:
+    if route.key:
+        return f"{route.place} refused the key in {route.key_variable}."
+    return f"{route.place} wants credentials: set {route.key_variable}."
+
+
+def unreachable(route: Route, error: BaseException) -> str:
+    return f"Cannot reach {route.place}: {_detail(route, error) or 'no answer'}"
+
+
+def classify(error: Exception, route: Route, has_answered: bool) -> ProviderError:
+    chain = list(_causes(error))
+    for cause in chain:
+        if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
+            # A server that has answered may be restarting. One that never has is likely the wrong address.
+            return (TransientError if has_answered else ProviderError)(unreachable(route, cause))
+    status = getattr(error, "status_code", None)
+    words = " ".join(f"{cause} {getattr(cause, 'code', '')}" for cause in chain)
+    detail = _detail(route, error)
+    if status == 401:
+        return ProviderError(f"{key_refused(route)} (HTTP 401: {detail})")
+    if status != 429 and (_OVERFLOW.search(words) or type(error).__name__ == "ContextWindowExceededError"):
+        return WindowExceededError(f"The prompt does not fit the window of {route.model}: {detail}")
+    if not any(isinstance(cause, httpx.HTTPStatusError) or _is_response(cause) for cause in chain):
+        return TransientError(f"The reply from {route.place} broke off: {detail}")
+    message = f"{route.place} answered HTTP {status}: {detail}"
+    if (
+        isinstance(status, int)
+        and (status in (408, 409, 429) or status >= 500)
+        and not _NO_CREDIT.search(words)
+    ):
+        return TransientError(message, _retry_after(error))
+    return ProviderError(message)
+
+
+def _is_response(error: BaseException) -> bool:
+    status = getattr(error, "status_code", None)
+    return isinstance(status, int) and status < 500
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _detail(route: Route, error: BaseException) -> str:
+    text = str(error).replace(route.key, "[key]") if route.key else str(error)
+    text = Redactor().redact(text[: 20 * _LONGEST_DETAIL])
+    text = match[1] if (match := _MESSAGE.search(text)) else _WRAPPING.sub("", text)
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:_LONGEST_DETAIL]
+
+
+def _retry_after(error: Exception) -> float | None:
+    value = httpx.Headers(getattr(error, "litellm_response_headers", None)).get("retry-after", "")
+    try:
+        if re.fullmatch(r"[0-9.]+", value):
+            return float(value)
+        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+    except ValueError:
+        return None

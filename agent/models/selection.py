@@ -1,0 +1,63 @@
+"""Which model a run uses."""
+
+from dataclasses import dataclass
+
+from agent.errors import UsageError
+from agent.models.routes import KEY_VARIABLES, find_route, has_prefix, is_local, key_variable, usable_route
+from agent.settings.schema import Settings
+
+# In order of preference.
+DEFAULT_MODELS = {
+    "anthropic": "anthropic/claude-sonnet-5-5",
+    "openai": "openai/gpt-6.2-sol",
+    "gemini": "gemini/gemini-3.8-flash",
+    "deepseek": "deepseek/deepseek-v4-pro",
+    "mistral": "mistral/mistral-large-latest",
+    "xai": "xai/grok-4.7",
+    "groq": "groq/openai/gpt-oss-120b",
+    "openrouter": "openrouter/openai/gpt-6.2-sol",
+}
+_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    note: str = ""
+    """Says why, when the user did not name the model."""
+
+
+def found_keys() -> dict[str, str]:
+    """For each key variable that is set, the model it would choose, in order of preference."""
+    routes = {name: find_route(name, Settings()) for name in DEFAULT_MODELS.values()}
+    return {route.key_variable: name for name, route in routes.items() if route.key}
+
+
+def choose_model(settings: Settings) -> Choice:
+    if settings.model:
+        if not is_local(settings.model):
+            usable_route(settings.model, settings)
+        return Choice(settings.model)
+    if settings.api_base:
+        return _served_model(settings)
+    for variable, name in found_keys().items():
+        return Choice(name, f"Using {name}, since {variable} is set. Choose another with --model.")
+    raise UsageError(
+        "No model is configured. Do one of these:\n"
+        f"  set a key: {', '.join(map(key_variable, KEY_VARIABLES))}\n"
+        "  use your own server: --api-base http://127.0.0.1:8080/v1\n"
+        "  run a small model on this machine: pip install 'farthing[local]', then --model local"
+    )
+
+
+def _served_model(settings: Settings) -> Choice:
+    from agent.models.server import Server  # httpx is slow to import
+
+    route = find_route("", settings)
+    with Server(route) as server:
+        # The user named no provider, so a name that looks like one's must not bring its key here.
+        names = [f"hosted_vllm/{n}" if has_prefix(n) or is_local(n) else n for n in server.model_names()]
+    if len(names) > 1:
+        shown = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
+        raise UsageError(f"{route.place} serves {len(names)} models. Choose one with --model: {shown}")
+    return Choice(names[0], f"Using {names[0]}, the model that {route.place} serves.")
