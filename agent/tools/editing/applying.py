@@ -1,0 +1,103 @@
+"""Applies edits to drafts, each to the result of the one before."""
+
+from agent.errors import ToolError
+from agent.outcome import Outcome
+from agent.tools.base import ToolContext
+from agent.tools.editing.drafts import Draft, Drafts, check_text
+from agent.tools.editing.edits import Edit, Hunk
+from agent.tools.editing.matching import Match, match_hunk, match_text, subject
+from agent.tools.editing.nearest import nearest_lines
+from agent.tools.editing.raw_bytes import Replacement
+from agent.tools.missing_paths import no_such_file
+from agent.tools.syntax.errors import new_syntax_error
+from agent.workspace.secrets import REDACTION_MARK
+from agent.workspace.text import as_shown
+
+MAX_EDITS = 200
+_STALE = "The file had changed since you read it"
+_LOOSE = "Matched apart from whitespace, and kept the file's indentation"
+_TELLING_LENGTH = 12
+
+
+class Patcher:
+    def __init__(self, context: ToolContext):
+        self._context = context
+        self.drafts = Drafts(context, "Patched")
+        self._shifts: dict[str, tuple[int, int]] = {}
+        """By file: the lines that its hunks have added, and how far from its header the last one lay."""
+
+    def apply(self, edits: list[Edit]) -> Outcome | None:
+        """Returns the answer to the first edit that matches nothing."""
+        if len(edits) > MAX_EDITS:
+            raise ToolError(f"One call can make at most {MAX_EDITS} edits. Split it.")
+        for number, edit in enumerate(edits, 1):
+            preface = f"Edit {number} of {len(edits)} failed, so none was made. " if len(edits) > 1 else ""
+            try:
+                draft = self.drafts.open(edit.path)
+                if not self._apply(draft, edit):
+                    return self._miss(draft, edit, preface)
+            except ToolError as error:
+                raise ToolError(f"{preface}{error}") from None
+        if not self.drafts.changed:
+            raise ToolError("This changes nothing: the file already reads that way. Make new differ from it.")
+        return None
+
+    def _apply(self, draft: Draft, edit: Edit) -> bool:
+        check_text(edit.new)
+        if draft.after is None and edit.old:
+            raise no_such_file(self._context.paths, edit.path)
+        match = self._match_hunk(draft, edit) if isinstance(edit, Hunk) else _match_text(draft, edit)
+        if match is None or (match.loose and draft.stale):
+            return False
+        draft.replace(match.replacement)
+        draft.remarks |= {remark for remark, due in ((_LOOSE, match.loose), (_STALE, draft.stale)) if due}
+        if isinstance(edit, Hunk) and edit.deletes:
+            if draft.text or (self._context.paths.root / edit.path).is_symlink():
+                raise ToolError(f"The patch does not hold all of {edit.path}. Remove it with run_command.")
+            draft.after = None
+        return True
+
+    def _match_hunk(self, draft: Draft, hunk: Hunk) -> Match | None:
+        text = draft.text
+        if hunk.creates and text:
+            raise ToolError(f"{draft.name} exists already. Use write_file to replace it.")
+        if hunk.line is None:
+            return match_hunk(text, hunk, ())
+        added, drift = self._shifts.get(draft.name, (0, 0))
+        stated = hunk.line - 1 + added
+        # Line numbers say nothing about a file that has changed since.
+        match = match_hunk(text, hunk, () if draft.stale else (stated + drift, stated))
+        if match:
+            found = text.count("\n", 0, match.replacement.start)
+            self._shifts[draft.name] = (added + hunk.new.count("\n") - hunk.old.count("\n"), found - stated)
+        return match
+
+    def _miss(self, draft: Draft, edit: Edit, preface: str) -> Outcome:
+        message = f"{preface}{subject(edit)} was not found in {draft.name}. {_cause(draft, edit)}".rstrip()
+        # The model is to quote the file as it is, not as the edits before this one would have left it.
+        text = as_shown(draft.before or b"")
+        code = nearest_lines(draft.name, text, edit.old, self._context.policy.read_tokens)
+        if code is None:
+            return Outcome((f"{message} Read the file, and copy the text exactly.",), ok=False)
+        return Outcome((f"{message} Copy it exactly from the nearest lines:", code), ok=False)
+
+
+def _match_text(draft: Draft, edit: Edit) -> Match | None:
+    text = draft.text
+    if edit.old:
+        return match_text(text, edit, lambda after: bool(new_syntax_error(draft.name, text, after)))
+    if text:
+        raise ToolError("old is empty. To insert, give a line next to the place, and repeat it in new.")
+    return Match(Replacement(0, 0, edit.new))
+
+
+def _cause(draft: Draft, edit: Edit) -> str:
+    if draft.stale:
+        return f"{_STALE}."
+    if mark := REDACTION_MARK.search(edit.old):
+        return f"{mark[0]} is not the real text, so quote only what is before or after it."
+    if len(edit.new.strip()) >= _TELLING_LENGTH and edit.new not in edit.old and edit.new in draft.text:
+        return "The new text is there, so this edit may be done already."
+    if "\\n" in edit.old and edit.old.replace("\\n", "\n") in draft.text:
+        return "Send line breaks, not a backslash and n."
+    return ""

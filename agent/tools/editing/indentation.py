@@ -1,0 +1,72 @@
+"""Turns the indentation that a model sent into that of the file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+_TAB = 4
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _width(indent: str) -> int:
+    return len(indent.expandtabs(_TAB))
+
+
+def translate_indents(
+    old: Sequence[str], new: Sequence[str], real: Sequence[str], nearby: Sequence[str]
+) -> list[str] | None:
+    """The indents for the lines of `new`, given that `old` stood for `real`. No line is blank.
+
+    None if `old` is nested differently from the file, which leaves the model's meaning open.
+    """
+    quoted, sent, actual = ([indent_of(line) for line in lines] for lines in (old, new, real))
+    if not sent:
+        return []
+    # A quotation often starts at the first word of its first line.
+    if not quoted[0] and len(quoted) > 1 and quoted[1:] == actual[1:]:
+        return [sent[0] or actual[0], *sent[1:]]
+    if sent[0] == actual[0] != quoted[0] and min(sent, key=_width) == min(actual, key=_width):
+        return sent
+    known = dict(zip(map(_width, quoted), actual, strict=True))
+    if any(_width(known[_width(q)]) != _width(a) for q, a in zip(quoted, actual, strict=True)):
+        return None
+    if any(_width(known[a]) >= _width(known[b]) for a, b in pairwise(sorted(known))):
+        return None
+
+    unit = _unit_of(real) if "\t" in "".join(actual) else _unit_of(nearby)
+    step = _sent_step([*quoted, *sent], known, unit)
+    translated = {}
+    for width in set(map(_width, sent)):
+        base = max((other for other in known if other <= width), default=min(known))
+        levels, spaces = divmod(width - base, step)
+        if levels >= 0:
+            translated[width] = known[base] + unit * levels + " " * spaces
+        elif known[base].startswith(unit * -levels):
+            translated[width] = known[base].removeprefix(unit * -levels) + " " * spaces
+        else:
+            return None
+    return [translated[_width(indent)] for indent in sent]
+
+
+def _unit_of(lines: Sequence[str]) -> str:
+    """One level of these lines' indentation."""
+    indents = [indent_of(line) for line in lines]
+    if sum(indent.startswith("\t") for indent in indents) * 2 > sum(map(bool, indents)):
+        return "\t"
+    steps = Counter(len(b) - len(a) for a, b in pairwise(indents) if len(b) - len(a) > 1)
+    return " " * (steps.most_common(1)[0][0] if steps else _TAB)
+
+
+def _sent_step(indents: list[str], known: dict[int, str], unit: str) -> int:
+    """The width of one level as the model writes it."""
+    step = min((b - a for a, b in pairwise(sorted(set(map(_width, indents))))), default=_TAB)
+    if any("\t" in indent for indent in indents):
+        return _TAB
+    if unit == "\t":
+        return step if step in (2, 3, 8) else _TAB
+    only_shifted = len(known) > 1 and len({_width(real) - width for width, real in known.items()}) == 1
+    # Any other step is more likely an alignment than a level.
+    return step if step in (2, 4) and not only_shifted else len(unit)

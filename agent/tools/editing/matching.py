@@ -1,0 +1,175 @@
+"""Finds the one place that an edit means: exactly, or else apart from whitespace."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from agent.errors import ToolError
+from agent.outcome import split_lines
+from agent.tools.editing.differences import changed_runs, kept_items
+from agent.tools.editing.edits import Edit, Hunk
+from agent.tools.editing.indentation import translate_indents
+from agent.tools.editing.raw_bytes import Replacement
+
+_LISTED = 8
+_NEARBY = 200
+
+
+@dataclass(frozen=True)
+class Match:
+    replacement: Replacement
+    loose: bool = False
+
+
+def match_text(text: str, edit: Edit, breaks: Callable[[str], bool]) -> Match | None:
+    """`breaks` says whether a new text for the file would bring a syntax error."""
+    starts = list(islice(_occurrences(text, edit.old), _LISTED + 1))
+    if not starts:
+        return _match_loosely(text, edit, ())
+    if len(starts) > 1:
+        raise _ambiguous(edit, [text.count("\n", 0, start) for start in starts])
+    exact = Replacement(starts[0], starts[0] + len(edit.old), edit.new)
+    shifted = _shifted(text, edit, exact)
+    # Part of an indent is a mistake. None at all may be meant, if the further lines of `new` allow for it.
+    if shifted and (
+        edit.old[0] in " \t" or (breaks(exact.applied_to(text)) and not breaks(shifted.applied_to(text)))
+    ):
+        return Match(shifted, loose=True)
+    return Match(exact)
+
+
+def match_hunk(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None:
+    """`expected` holds the indexes of lines at which its header may be taken to put it."""
+    unended = bool(text) and not text.endswith("\n")
+    padded = text + "\n" * unended
+    match = _match_lines(padded, hunk, expected) or _match_loosely(padded, hunk, expected)
+    if match is None or match.replacement.end < len(padded):
+        return match
+    start, new = match.replacement.start, match.replacement.text
+    if start > len(text):
+        start, new = len(text), f"\n{new}"
+    if hunk.final_newline is False or (unended and not hunk.final_newline):
+        new = new.removesuffix("\n")
+    return replace(match, replacement=Replacement(start, len(text), new))
+
+
+def _match_lines(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None:
+    lines, old = split_lines(text), split_lines(hunk.old)
+    if old:
+        first = _only_place(hunk, lines, old, range(len(lines)), expected)
+    else:
+        first = next((index for index in expected if 0 <= index <= len(lines)), None if lines else 0)
+        if first is None:
+            raise ToolError("A hunk only adds lines and does not say where. Give it a line of context.")
+    if first is None:
+        return None
+    start = _offset(lines, first)
+    return Match(Replacement(start, start + len(hunk.old), hunk.new))
+
+
+def _match_loosely(text: str, edit: Edit, expected: Collection[int]) -> Match | None:
+    lines, old = split_lines(text), split_lines(edit.old)
+    places, quoted = _filled(lines), _filled(old)
+    if not quoted:
+        return None
+    squeezed, wanted = ([" ".join(line.split()) for line in side if line.strip()] for side in (lines, old))
+    first = _only_place(edit, squeezed, wanted, places, [index + quoted[0] for index in expected])
+    if first is None:
+        return None
+    replacement = _refit(text, lines, places[first : first + len(quoted)], edit)
+    return Match(replacement, loose=True) if replacement else None
+
+
+def _only_place(
+    edit: Edit, lines: list[str], wanted: list[str], places: Sequence[int], expected: Collection[int]
+) -> int | None:
+    """Where `wanted` starts in `lines`, each of which is at one of `places` in the file."""
+    haystack, needle = ("\n".join(["", *side, ""]) for side in (lines, wanted))
+    found = [haystack.count("\n", 0, at) for at in islice(_occurrences(haystack, needle), _LISTED + 1)]
+    if len(found) < 2:
+        return found[0] if found else None
+    for index in (places.index(place) for place in expected if place in places):
+        if lines[index : index + len(wanted)] == wanted:
+            return index
+    raise _ambiguous(edit, [places[index] for index in found])
+
+
+def _occurrences(text: str, wanted: str) -> Iterator[int]:
+    """Overlapping ones too: either could be the one meant."""
+    position = -1
+    while (position := text.find(wanted, position + 1)) >= 0:
+        yield position
+
+
+def _ambiguous(edit: Edit, indexes: list[int]) -> ToolError:
+    numbers = list(dict.fromkeys(str(index + 1) for index in indexes[:_LISTED]))
+    where = f"line{'s' * (len(numbers) > 1)} {', '.join(numbers)}{' and on' * (len(indexes) > _LISTED)}"
+    return ToolError(
+        f"{subject(edit)} occurs more than once in {edit.path}, at {where}. "
+        "Include more of the text around the one you mean."
+    )
+
+
+def subject(edit: Edit) -> str:
+    return "The hunk" if isinstance(edit, Hunk) else "old"
+
+
+def _shifted(text: str, edit: Edit, exact: Replacement) -> Replacement | None:
+    """The other reading of one line that was quoted without all of its indent and becomes several."""
+    margin = text[text.rfind("\n", 0, exact.start) + 1 : exact.start]
+    if not (margin.isspace() and len(split_lines(edit.old)) == 1 and len(_filled(split_lines(edit.new))) > 1):
+        return None
+    lines, index = split_lines(text), text.count("\n", 0, exact.start)
+    if not edit.old.strip() or lines[index].strip() != edit.old.strip():
+        return None
+    return _refit(text, lines, [index], edit)
+
+
+def _refit(text: str, lines: list[str], places: list[int], edit: Edit) -> Replacement | None:
+    """`new` in the file's style, where `places` are the lines that the filled lines of `old` matched."""
+    old, new = _spaced(split_lines(edit.old)), _spaced(split_lines(edit.new))
+    first, end = places[0], places[-1] + 1
+    while first > max(0, places[0] - len(old[0][0])) and not lines[first - 1].strip():
+        first -= 1
+    while end < min(len(lines), places[-1] + 1 + len(old[-1][0])) and not lines[end].strip():
+        end += 1
+    real = _spaced(lines[first:end])
+    quoted, sent, actual = ([line for _, line in side[:-1]] for side in (old, new, real))
+    nearby = [line for line in lines[max(0, first - _NEARBY) : end + _NEARBY] if line.strip()]
+    indents = translate_indents(quoted, sent, actual, nearby)
+    if indents is None:
+        return None
+
+    # What the model left as it quoted it stays as the file has it.
+    kept = kept_items(quoted, sent)
+    counterparts = {run.new_start: run.old_start for run in changed_runs(quoted, sent)}
+    counterparts |= {len(sent): len(quoted)} | kept
+    written: list[str] = []
+    for index, (blanks, line) in enumerate(new):
+        was = counterparts.get(index)
+        written += real[was][0] if was is not None and len(old[was][0]) == len(blanks) else [""] * len(blanks)
+        if index in kept:
+            written.append(actual[kept[index]])
+        elif line:
+            written.append(indents[index] + line.lstrip(" \t"))
+    stop, block = _offset(lines, end), "".join(f"{line}\n" for line in written)
+    if stop > len(text):
+        stop, block = len(text), block.removesuffix("\n")
+    return Replacement(_offset(lines, first), stop, block)
+
+
+def _spaced(lines: list[str]) -> list[tuple[list[str], str]]:
+    """Each filled line after the blank lines above it, and lastly the blank lines at the end."""
+    filled = _filled(lines)
+    return [
+        (lines[above + 1 : index], lines[index] if index < len(lines) else "")
+        for above, index in zip([-1, *filled], [*filled, len(lines)], strict=True)
+    ]
+
+
+def _filled(lines: list[str]) -> list[int]:
+    return [index for index, line in enumerate(lines) if line.strip()]
+
+
+def _offset(lines: list[str], index: int) -> int:
+    return sum(map(len, lines[:index])) + index

@@ -1,0 +1,67 @@
+"""The lines of a file that are most like a text which it does not hold."""
+
+import re
+from collections import Counter
+from difflib import get_close_matches
+from itertools import chain
+
+from agent.outcome import Code, split_lines
+from agent.tools.answers import leading
+
+_WORD = re.compile(r"\w{1,60}")
+_CONTEXT = 2
+_MAX_LINES = 40
+_MAX_RESPELT = 3
+_MAX_LINE_LENGTH = 4000
+
+
+def nearest_lines(name: str, text: str, wanted: str, cap: int) -> Code | None:
+    """In at most `cap` tokens. None if nothing is alike, or if the lines are too long to show."""
+    lines, quoted = split_lines(text), split_lines(wanted)
+    found = _best_window(lines, quoted)
+    if found is None:
+        return None
+    start, end = found
+    if end - start > _MAX_LINES:
+        # The model has the rest right, so the first line that it lacks is the one to show.
+        known = set(quoted)
+        start = next((index for index in range(start, end) if lines[index] not in known), start)
+        end = min(end, start + _MAX_LINES)
+    for context in (_CONTEXT, 0):
+        first = max(0, start - context)
+        block = lines[first : end + context]
+        if max(map(len, block)) <= _MAX_LINE_LENGTH and len(shown := leading(block, cap)) > start - first:
+            return Code(name, first + 1, "".join(f"{line}\n" for line in shown))
+    return None
+
+
+def _features(line: str) -> list[str]:
+    return [*_WORD.findall(line), f"={''.join(line.split())}"] if line.strip() else []
+
+
+def _best_window(lines: list[str], quoted: list[str]) -> tuple[int, int] | None:
+    """Slides a window of the quotation's height down the file. Rare words and whole lines count most."""
+    frequency = Counter(chain.from_iterable(map(_features, lines)))
+    wanted = Counter(chain.from_iterable(map(_features, quoted)))
+    for word in [word for word in wanted if word not in frequency and word[0] != "="][:_MAX_RESPELT]:
+        alike = (other for other in frequency if other[0] == word[0] and abs(len(other) - len(word)) < 3)
+        wanted.update(get_close_matches(word, alike, n=1, cutoff=0.8))
+    weights = {word: 1000 + 10_000 // frequency[word] for word in wanted if word in frequency}
+    hits = [[word for word in _features(line) if word in weights] for line in lines]
+
+    height, best, best_end, score = len(quoted), 0, 0, 0
+    for index, entering in enumerate(hits):
+        for word in hits[index - height] if index >= height else ():
+            wanted[word] += 1
+            score -= weights[word] * (wanted[word] > 0)
+        for word in entering:
+            score += weights[word] * (wanted[word] > 0)
+            wanted[word] -= 1
+        if score > best:
+            best, best_end = score, index + 1
+    if not best:
+        return None
+    # The window ends at its last hit, though the lines that the model got wrong may be those after it.
+    start = max(0, best_end - height)
+    first_hit = next(index for index in range(start, best_end) if hits[index])
+    return start, min(len(lines), max(best_end, first_hit + height))

@@ -1,0 +1,87 @@
+"""The private git directory of one repository."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agent.errors import UsageError
+from agent.workspace.git import Git
+
+# This outranks the repository's .gitattributes, so that bytes are stored as they are.
+_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
+_UNCONFIGURED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+}
+_SETTINGS = {
+    "core.bare": "false",
+    "core.fileMode": "true",
+    "core.symlinks": "true",
+    "core.ignoreCase": "false",
+    "core.protectNTFS": "false",
+    "core.looseCompression": "1",
+}
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class Store:
+    def __init__(self, root: Path, shared: Path):
+        self._root = root
+        self.folder = shared.absolute() / sha256(os.fsencode(root)).hexdigest()[:16]
+        self.index = self.folder / "git" / "index"
+        """What the files were like at the last snapshot, which spares reading them again."""
+
+    def git(self, work_tree: Path | None = None) -> Git:
+        work_tree = work_tree or self._root
+        places = {"GIT_DIR": str(self.index.parent), "GIT_WORK_TREE": str(work_tree)}
+        return Git(work_tree, _UNCONFIGURED | places, _SETTINGS)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for one operation. Git's locks are taken in it, so none is shared or outlives a crash."""
+        try:
+            self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self.folder.mkdir(0o700, exist_ok=True)
+            self._sweep()
+            with TemporaryDirectory(prefix="scratch-", dir=self.folder, ignore_cleanup_errors=True) as name:
+                if not self.index.parent.exists():
+                    self._create(Path(name) / "git")
+                yield Path(name)
+        except OSError as error:
+            raise UsageError(f"Cannot keep snapshots in {self.folder}: {error.strerror}.") from None
+
+    def _create(self, draft: Path) -> None:
+        (self.folder / ".gitignore").write_text("*\n")  # In case we lie inside the repository.
+        Git(draft.parent, _UNCONFIGURED).run("init", "--bare", "--template=", "--object-format=sha1", "git")
+        (draft / "info").mkdir()
+        (draft / "info" / "attributes").write_text(_ATTRIBUTES)
+        try:
+            draft.rename(self.index.parent)
+        except OSError:
+            if not self.index.parent.exists():  # Otherwise another agent was quicker.
+                raise
+
+    def _sweep(self) -> None:
+        for folder in self.folder.glob("scratch-*"):
+            with suppress(OSError):
+                if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(folder)
+
+    def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        """Leaves out those that are missing."""
+        if not self.index.parent.exists():
+            return {}
+        asked = "".join(f"{blob}\n" for blob in set(blobs)).encode()
+        output, found = BytesIO(self.git().run("cat-file", "--batch", stdin=asked).stdout), {}
+        while header := output.readline().split():
+            if header[-1].isdigit():
+                found[header[0].decode()] = output.read(int(header[-1]) + 1)[:-1]
+        return found
