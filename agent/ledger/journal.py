@@ -32,9 +32,13 @@ def append(database: Database, session: str, event: Event) -> None:
 
 
 def read_events(database: Database, session: str) -> list[Event]:
-    rows = database.stream("SELECT type, data FROM events WHERE session = ? ORDER BY id", (session,))
+    return [event for event, _ in read_timed_events(database, session)]
+
+
+def read_timed_events(database: Database, session: str) -> list[tuple[Event, datetime]]:
+    rows = database.stream("SELECT type, data, time FROM events WHERE session = ? ORDER BY id", (session,))
     try:
-        return [decode(row["type"], row["data"]) for row in rows]
+        return [(decode(row["type"], row["data"]), datetime.fromisoformat(row["time"])) for row in rows]
     except (KeyError, ValidationError):
         raise LedgerError(
             f"Session {session} holds an event that this version cannot read: "

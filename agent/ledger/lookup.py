@@ -18,6 +18,10 @@ def find_session(database: Database, repository: Path, prefix: str | None = None
         if not rows:
             raise UsageError(f'No session in {repository} yet. Start one with: agent fix "..."')
         return str(rows[0]["id"])
+    return session_starting_with(database, prefix)
+
+
+def session_starting_with(database: Database, prefix: str) -> str:
     rows = database.query("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "~"))
     if len(rows) != 1:
         problem = "More than one session starts with" if rows else "No session"

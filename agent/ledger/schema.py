@@ -87,12 +87,30 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             json_extract(data, '$.call.name') AS tool_name,
             json_extract(data, '$.call.arguments') AS arguments,
             json_extract(data, '$.outcome.ok') AS ok,
+            NOT json_extract(data, '$.outcome.ok')
+                AND json_extract(data, '$.outcome.tests') IS NULL AS failed,
+            json_extract(data, '$.plan') AS plan_id,
             json_extract(data, '$.raw_tokens') AS raw_tokens,
             json_extract(data, '$.shown_tokens') AS shown_tokens,
             json_extract(data, '$.handle') AS handle,
             json_extract(data, '$.seconds') AS seconds,
             time AS event_time
         FROM events WHERE type = 'tool_result'
+        """,
+        """
+        CREATE VIEW runs AS
+        SELECT
+            session AS trace_id,
+            json_extract(data, '$.status') AS status,
+            json_extract(data, '$.usage.prompt_tokens')
+                + json_extract(data, '$.usage.completion_tokens') AS total_tokens,
+            json_extract(data, '$.cost') AS cost,
+            json_extract(data, '$.usage.estimated') AS estimated,
+            json_extract(data, '$.turns') AS turns,
+            json_extract(data, '$.tool_calls') AS tool_calls,
+            json_extract(data, '$.seconds') AS seconds,
+            time AS event_time
+        FROM events WHERE type = 'result'
         """,
         """
         CREATE VIEW failed_requests AS

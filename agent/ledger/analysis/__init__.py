@@ -1,0 +1,1 @@
+"""Explains a bill from a session's events."""

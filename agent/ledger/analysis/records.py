@@ -1,0 +1,77 @@
+"""What attribution finds out about each request and each result."""
+
+from dataclasses import dataclass, field
+
+from agent.context.state import describe_call
+from agent.events import Billed, Configured, Effect, Folded, Observation, ToolResult
+from agent.ledger.analysis.billing import rates_paid
+from agent.ledger.spend import Spend
+
+PROMPT_PARTS = ("system", "tools", "task", "state", "history", "results")
+
+
+@dataclass(eq=False)
+class ResultRecord:
+    event: ToolResult | Observation
+    turn: int
+    effect: Effect | None = None
+    revision: int = 0
+    """Rises whenever the files may have changed."""
+    spend: Spend = field(default_factory=Spend)
+    """Over every request that carried it."""
+    sent: range = range(0)
+    """Those requests, by their place in the session."""
+
+    @property
+    def tool(self) -> str:
+        return self.event.call.name if isinstance(self.event, ToolResult) else f"({self.event.source})"
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return self.event.call.arguments if isinstance(self.event, ToolResult) else {}
+
+    @property
+    def label(self) -> str:
+        return describe_call(self.tool, self.arguments)
+
+    @property
+    def failed(self) -> bool:
+        """A test run that is red has still done its job."""
+        return not self.event.outcome.ok and self.event.outcome.tests is None
+
+
+@dataclass
+class RequestRecord:
+    billed: Billed
+    configured: Configured
+    parts: dict[str, Spend]
+    """Each of `PROMPT_PARTS`, and "output"."""
+    spend: Spend
+    folds: list[Folded]
+    """Those since the request before."""
+    changed: str | None
+    """The first part that differs from the request before, unless this one only adds to it."""
+    idle_seconds: float
+    hit_rate: float
+    """How much of a repeated prefix the cache would have served."""
+    calls: list[ResultRecord] = field(default_factory=list)
+    """What the reply called. A plan counts as its steps."""
+
+    @property
+    def scale(self) -> float:
+        """The provider's tokens for each of ours."""
+        return self.spend.prompt_tokens / max(self.billed.split.total, 1)
+
+    def extra(self, fresh: float = 0, resent: float = 0) -> Spend:
+        """What more of the provider's tokens would have cost here: new ones, and ones sent before."""
+        return self.priced(fresh + resent * (1 - self.hit_rate), cached=resent * self.hit_rate)
+
+    def priced(self, uncached: float, cached: float = 0) -> Spend:
+        rates, writes = rates_paid(self.billed), self.spend.cache_write_tokens
+        return Spend(
+            prompt_tokens=round(uncached + cached),
+            cached_tokens=None if self.spend.cached_tokens is None else round(cached),
+            cost=cached * rates.read + uncached * (rates.write if writes else rates.input) if rates else None,
+            estimated=True,
+            unpriced=rates is None,
+        )

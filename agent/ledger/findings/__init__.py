@@ -1,0 +1,53 @@
+"""Finds what made a session dearer than it had to be."""
+
+from dataclasses import replace
+
+from agent.ledger.analysis.account import Account, load_account
+from agent.ledger.database import Database
+from agent.ledger.findings import cache, calls, prompt, usual
+from agent.ledger.findings.finding import Finding
+
+_CHECKS = (
+    prompt.growth,
+    prompt.oversized_result,
+    prompt.fixed_overhead,
+    prompt.heavy_output,
+    cache.misses,
+    calls.rereads,
+    calls.idle_test_runs,
+    calls.repeated_patches,
+    calls.serial_reads,
+    calls.failures,
+)
+
+
+def diagnose(database: Database, account: Account) -> list[Finding]:
+    """Dearest first."""
+    excesses = usual.excesses(database, account.summary.session)
+    unusual = max(filter(None, excesses), key=lambda finding: finding.spend.tokens, default=None)
+    return [*([unusual] if unusual else []), *_causes(account)]
+
+
+def run_warning(database: Database, session: str) -> str | None:
+    """A line for the run that has just ended, if it was far above its repository's usual."""
+    excesses = usual.excesses(database, session)
+    if not excesses or not (unusual := excesses[-1]):
+        return None
+    causes = _causes(load_account(database, session))
+    if not causes:
+        return f"{unusual.evidence} See: agent ledger top {session}"
+    return f"{unusual.evidence} Top finding: {causes[0].title}. See: agent ledger doctor {session}"
+
+
+def _causes(account: Account) -> list[Finding]:
+    found = [
+        finding
+        if member is account
+        else replace(finding, evidence=f"In sub-agent {member.summary.session}. {finding.evidence}")
+        for member in account.family
+        if member.own.steps
+        for check in _CHECKS
+        for finding in check(member.own)
+    ]
+    measure = account.summary.spend.measure
+    return sorted(found, key=lambda finding: -finding.spend.amount(measure))

@@ -1,0 +1,67 @@
+"""Finds requests that the provider's cache should have served, and why it did not."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from agent.ledger.analysis.attribution import Attribution
+from agent.ledger.analysis.records import RequestRecord
+from agent.ledger.findings.finding import Finding
+from agent.ledger.spend import Spend
+
+# Providers cache no shorter prefix; those that take marks need up to the second figure.
+_SMALLEST_CACHED = 1024
+_SMALLEST_MARKED = 4096
+# The shortest lifetime that a provider states.
+_USUAL_SECONDS = 300
+# Automatic caches promise nothing, so one unexplained miss is chance.
+_FEWEST_UNEXPLAINED = 2
+
+_ADVICE = {
+    "model": "A cache belongs to one model. Keep --model the same, or start a new session to change it.",
+    "expiry": "Fold after a pause, when the prompt is read anew anyway: --set context_summary=true. "
+    "For unrelated work, start a new session rather than --continue.",
+    "prefix": "Keep --tools, --policy and the command the same when you resume a session.",
+    "fold": "Fold only when that pays for the rewrite: --set fold=priced.",
+    "server": "Turn on the server's prefix cache (vLLM: --enable-prefix-caching), or point api_base at one "
+    "server rather than a pool.",
+}
+
+
+def misses(session: Attribution) -> Iterator[Finding]:
+    found: dict[str, list[tuple[str, Spend]]] = defaultdict(list)
+    for before, request in pairwise(session.requests):
+        if (missed := _missed(before, request)) and (cause := _cause(before, request)):
+            premium = Spend.total([request.priced(missed), request.priced(0, cached=-missed)])
+            evidence = f"At turn {request.billed.turn}, {missed:,} tokens were read anew: {cause[1]}."
+            found[cause[0]].append((evidence, premium))
+    for kind, cases in found.items():
+        if kind == "server" and len(cases) < _FEWEST_UNEXPLAINED:
+            continue
+        spend = Spend.total(premium for _, premium in cases)
+        again = f" In all, {len(cases)} such misses and {spend.fresh_tokens:,} tokens." if cases[1:] else ""
+        yield Finding("cache-miss", "The cache misses", cases[0][0] + again, spend, _ADVICE[kind])
+
+
+def _missed(before: RequestRecord, request: RequestRecord) -> int:
+    """Tokens that were sent before and not served, if that is most of them. No report is no evidence."""
+    cached = request.spend.cached_tokens
+    possible = min(before.spend.prompt_tokens, request.spend.prompt_tokens)
+    stored = before.spend.cached_tokens or before.spend.cache_write_tokens
+    smallest = _SMALLEST_MARKED if before.configured.model.cache_marks and not stored else _SMALLEST_CACHED
+    return 0 if cached is None or possible < smallest or cached * 2 > possible else possible - cached
+
+
+def _cause(before: RequestRecord, request: RequestRecord) -> tuple[str, str] | None:
+    """None for a fold that was priced, forced or asked for: its rewrite is the plan."""
+    reasons = {fold.reason for fold in request.folds}
+    if before.billed.model != request.billed.model:
+        return "model", f"the model changed from {before.billed.model} to {request.billed.model}"
+    if request.changed in ("system", "tools"):
+        part = "the system text" if request.changed == "system" else "the tool list"
+        return "prefix", f"the first segment that changed was {part}"
+    if request.idle_seconds > (request.configured.model.cache_seconds or _USUAL_SECONDS):
+        return "expiry", f"the cache had expired, after a pause of {request.idle_seconds / 60:,.0f} min"
+    if "policy" in reasons:
+        return "fold", f"the first segment that changed was the {request.changed}, at a scheduled fold"
+    return None if reasons else ("server", "the start of the prompt had not changed")

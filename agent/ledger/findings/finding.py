@@ -1,0 +1,16 @@
+"""What the doctor says about a session."""
+
+from dataclasses import dataclass
+
+from agent.ledger.spend import Spend
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    """Stable, for scripts."""
+    title: str
+    evidence: str
+    spend: Spend
+    """What it cost. Findings can overlap, so these do not add up."""
+    advice: str

@@ -1,0 +1,24 @@
+"""Drops old tool outputs. The journal stays, and with it every account."""
+
+from datetime import datetime
+from pathlib import Path
+
+from agent.ledger.database import Database
+from agent.ledger.journal import timestamp
+
+_OLD = "FROM outputs WHERE stored < :before AND (:repository IS NULL OR repository = :repository)"
+
+
+def prune_outputs(
+    database: Database, before: datetime, repository: Path | None, dry_run: bool
+) -> tuple[int, int]:
+    """How many outputs went, or would go, and their stored bytes."""
+    values = {"before": timestamp(before), "repository": repository and str(repository)}
+    with database.transaction() as connection:
+        count, size = connection.execute(f"SELECT count(*), total(length(body)) {_OLD}", values).fetchone()
+        if not dry_run:
+            connection.execute(f"DELETE {_OLD}", values)
+    if count and not dry_run:
+        database.query("VACUUM")
+        database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    return count, int(size)

@@ -1,0 +1,1 @@
+"""Reports as documents, and the formats that they are written in."""

@@ -1,0 +1,138 @@
+"""`ledger compare`: two sessions, or the sessions of two policies."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from agent.errors import UsageError
+from agent.ledger.database import Database
+from agent.ledger.lookup import session_starting_with
+from agent.ledger.reports import figures
+from agent.ledger.reports.document import Remark, Report, Section, Table
+from agent.ledger.selection import Selection
+from agent.ledger.spend import Spend, ratio
+from agent.ledger.summary import Summary, summarise
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    sessions: list[Summary]
+
+    @cached_property
+    def spend(self) -> Spend:
+        return Spend.total(session.spend for session in self.sessions)
+
+    @cached_property
+    def means(self) -> dict[str, float | None]:
+        """For one session."""
+        spend, count = self.spend, len(self.sessions)
+        calls = sum(session.tool_calls for session in self.sessions)
+        return {
+            "done_rate": sum(session.status == "done" for session in self.sessions) / count,
+            "total_tokens": spend.tokens / count,
+            "prompt_tokens": spend.prompt_tokens / count,
+            "completion_tokens": spend.completion_tokens / count,
+            "cache_share": spend.cache_share,
+            "cost": None if spend.unpriced else ratio(spend.cost, count),
+            "requests": sum(session.requests for session in self.sessions) / count,
+            "tool_calls": calls / count,
+            "tokens_per_call": ratio(spend.tokens, calls),
+            "failure_rate": ratio(sum(session.failed_calls for session in self.sessions), calls),
+            "seconds": sum(session.seconds for session in self.sessions) / count,
+        }
+
+
+def find_side(database: Database, selection: Selection, name: str) -> Side:
+    """A policy's sessions, less any that also ran under another; or else the session with this id."""
+    used = (summarise(database, session) for session in replace(selection, policy=name).sessions(database))
+    if sessions := [summary for summary in used if summary.policies == [name] and summary.requests]:
+        return Side(name, sessions)
+    try:
+        session = session_starting_with(database, name)
+    except UsageError as error:
+        raise UsageError(f"No matching session ran wholly under a policy named {name}. {error}") from None
+    return Side(session, [summarise(database, session)])
+
+
+def compare_report(a: Side, b: Side) -> Report:
+    rows = [("Sessions", str(len(a.sessions)), str(len(b.sessions)), "")]
+    for key, (label, show) in _ROWS.items():
+        change = _change(a.means[key], b.means[key], points=key.endswith(("_rate", "_share")))
+        rows.append((label, show(a.means[key], a), show(b.means[key], b), change))
+    notes = ["Figures are means for one session."] if a.sessions[1:] or b.sessions[1:] else []
+    notes += [figures.ESTIMATE_NOTE] if a.spend.estimated or b.spend.estimated else []
+    sections: list[Section] = [Table("", ("", a.name, b.name, "Change"), rows, note=" ".join(notes))]
+    if causes := _causes(a, b):
+        fewer, leaner = causes.values()
+        sources = f"{fewer:+,} come from the number of calls and {leaner:+,} from their size"
+        sections.append(Remark(f"Of {fewer + leaner:+,} tokens, {sources}."))
+    warnings = list(_warnings(a, b))
+    sections += [Remark(f"Warning: {warning}") for warning in warnings]
+    return Report(sections, {"a": _data(a), "b": _data(b), "token_change": causes, "warnings": warnings})
+
+
+def _tokens(value: float | None, side: Side) -> str:
+    return figures.number(value, side.spend)
+
+
+def _count(value: float | None, _: Side) -> str:
+    return f"{value:,.1f}".removesuffix(".0")
+
+
+def _rate(value: float | None, _: Side) -> str:
+    return figures.percent(value)
+
+
+_ROWS: dict[str, tuple[str, Callable[[float | None, Side], str]]] = {
+    "done_rate": ("Done", _rate),
+    "total_tokens": ("Tokens", _tokens),
+    "prompt_tokens": ("Prompt tokens", _tokens),
+    "completion_tokens": ("Output tokens", _tokens),
+    "cache_share": ("Cached", lambda _, side: figures.cache_share(side.spend)),
+    "cost": ("Cost", lambda value, side: figures.cost(replace(side.spend, cost=value))),
+    "requests": ("Requests", _count),
+    "tool_calls": ("Tool calls", _count),
+    "tokens_per_call": ("Tokens a call", _tokens),
+    "failure_rate": ("Failed calls", _rate),
+    "seconds": ("Duration", lambda value, _: figures.duration(value or 0)),
+}
+
+
+def _change(before: float | None, after: float | None, points: bool) -> str:
+    if before is None or after is None or before == after:
+        return ""
+    if points:
+        return f"{(after - before) * 100:+.0f} points"
+    return f"{after / before - 1:+.0%}" if before else ""
+
+
+def _causes(a: Side, b: Side) -> dict[str, int] | None:
+    """Tokens are calls times tokens a call. Each factor's change is weighed by the mean of the other."""
+    calls_a, calls_b = a.means["tool_calls"], b.means["tool_calls"]
+    size_a, size_b = a.means["tokens_per_call"], b.means["tokens_per_call"]
+    if not (calls_a and calls_b and size_a and size_b):
+        return None
+    from_calls = round((calls_b - calls_a) * (size_a + size_b) / 2)
+    whole = round(calls_b * size_b - calls_a * size_a)
+    return {"from_call_count": from_calls, "from_call_size": whole - from_calls}
+
+
+def _warnings(a: Side, b: Side) -> Iterator[str]:
+    traits: dict[str, Callable[[Summary], list[str]]] = {
+        "models": lambda summary: summary.models,
+        "sampling settings": lambda summary: [json.dumps(s, sort_keys=True) for s in summary.sampling],
+    }
+    for name, values in traits.items():
+        left, right = (sorted({v for s in side.sessions for v in values(s)}) for side in (a, b))
+        if left != right:
+            yield f"The {name} differ: {', '.join(left)} against {', '.join(right)}."
+    if {session.task for session in a.sessions} != {session.task for session in b.sessions}:
+        yield "The tasks differ, so the change may come from the work itself."
+
+
+def _data(side: Side) -> dict[str, Any]:
+    sessions = [summary.session for summary in side.sessions]
+    return {"name": side.name, "sessions": sessions, "estimated": side.spend.estimated, **side.means}

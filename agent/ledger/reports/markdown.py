@@ -1,0 +1,49 @@
+"""Writes a report as GitHub's Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from agent.display import plain
+from agent.ledger.reports.document import FOLD_MARK, Curve, Facts, Remark, Section, Table
+
+# Markup, and what GitHub turns into links, mentions, references and emoji even when it is escaped.
+_ACTIVE = re.compile(r"[\\`*\[\]<>&@]|\b_|_\b|#\w|://|www\.|:\w+:|\bGH-\d", re.IGNORECASE)
+_LEVELS = "▁▂▃▄▅▆▇█"
+
+
+def as_markdown(sections: Iterable[Section]) -> str:
+    return "\n\n".join(block for section in sections for block in _blocks(section)) + "\n"
+
+
+def _blocks(section: Section) -> Iterator[str]:
+    if not isinstance(section, Remark):
+        yield f"### {_text(section.title)}"
+    match section:
+        case Remark():
+            yield _text(section.text)
+        case Facts():
+            yield "\n".join(f"- **{name}:** {_text(value)}" for name, value in section.pairs)
+        case Table():
+            rule = ["---" if at in section.text else "--:" for at in range(len(section.columns))]
+            yield "\n".join(map(_row, [section.columns, rule, *section.rows]))
+            yield from filter(None, [_text(section.note)])
+        case Curve():
+            curve, peak = section.thinned(72), max(*section.heights, 1)
+            bars = "".join(_LEVELS[height * (len(_LEVELS) - 1) // peak] for height in curve.heights)
+            folds = "".join(FOLD_MARK if folded else " " for folded in curve.folded).rstrip()
+            yield "\n".join(
+                filter(None, ["```text", f"{bars}  peak {peak:,}", folds and f"{folds} fold", "```"])
+            )
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(_text(cell).replace("|", r"\|") for cell in cells) + " |"
+
+
+def _text(text: str) -> str:
+    """Only inside a code span is nothing at all interpreted."""
+    line = " ".join(plain(text).split())
+    if not _ACTIVE.search(line):
+        return line.replace("~", r"\~").replace("$", r"\$")
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}"
