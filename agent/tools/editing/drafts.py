@@ -73,6 +73,8 @@ class Drafts:
                 raise ToolError(f"{spelling} is a folder. Give the path of a file.")
             data = _read(path, name)
             for other in self._drafts.values():
+                if path.is_relative_to(other.path) or other.path.is_relative_to(path):
+                    raise ToolError(f"{name} and {other.name} cannot both be files.")
                 if data and data == other.before and path.samefile(other.path):
                     raise ToolError(f"{name} and {other.name} are one file. Use one name for it.")
             stale = data is not None and self._context.seen.changed_since(name, data)

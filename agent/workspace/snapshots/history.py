@@ -70,8 +70,7 @@ class Snapshots:
         net = net_changes(changes)
         patch = self._compare(net, "--binary")
         if not _is_utf8(patch):
-            # Git takes every file over this size for binary.
-            binary = self._compare(net, "--binary", settings={"core.bigFileThreshold": "0"})
+            binary = self._compare(net, "--binary", settings={"diff.stored.binary": "true"})
             pairs = zip(_NEXT_FILE.split(patch), _NEXT_FILE.split(binary), strict=True)
             patch = b"".join(text if _is_utf8(text) else encoded for text, encoded in pairs)
         return patch.decode(errors="replace")

@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +40,7 @@ class Coverage:
 def record(paths: Paths, store: Store, index: Path, listing: Listing, also: Collection[str]) -> str:
     """Brings `index` up to date, and returns "tree-coverage": the ids of the two."""
     git = store.git().with_index(index)
-    named = {name for name in listing.tracked_anyway.union(also) if is_plain_name(paths.root, name)}
+    named = plain_names(paths.root, listing.tracked_anyway.union(also))
     wanted = listing.files | named
     if len(wanted) > MAX_FILES:
         raise _too_much(f"{len(wanted):,} files", f"{MAX_FILES:,}")
@@ -56,11 +56,13 @@ def record(paths: Paths, store: Store, index: Path, listing: Listing, also: Coll
     return f"{git.text('write-tree')}-{git.text('hash-object', '-w', '--stdin', stdin=coverage.dump())}"
 
 
-def is_plain_name(root: Path, name: str) -> bool:
-    """Whether it is inside the work tree, and reached through no symbolic link."""
-    if "\0" in name or {"", ".", "..", ".git"}.intersection(name.lower().split("/")):
-        return False
-    return real((root / name).parent) == (root / name).parent
+def plain_names(root: Path, names: Iterable[str]) -> set[str]:
+    """Those that are inside the work tree, and reached through no symbolic link."""
+    odd = {"", ".", "..", ".git"}
+    inside = (name for name in names if "\0" not in name and odd.isdisjoint(name.lower().split("/")))
+    folders = {name: name.rpartition("/")[0] for name in inside}
+    direct = {folder for folder in set(folders.values()) if real(root / folder) == root / folder}
+    return {name for name, folder in folders.items() if folder in direct}
 
 
 def _measure(paths: Paths, names: set[str]) -> tuple[dict[str, int], set[str]]:

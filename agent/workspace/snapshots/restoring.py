@@ -12,7 +12,7 @@ from agent.errors import UsageError
 from agent.outcome import FileChange
 from agent.workspace.atomic import write_atomically
 from agent.workspace.snapshots.chains import FILE, LINK, PROGRAM
-from agent.workspace.snapshots.recording import MAX_FILE_BYTES, is_plain_name
+from agent.workspace.snapshots.recording import MAX_FILE_BYTES, plain_names
 from agent.workspace.snapshots.store import Store
 
 _SOMETHING_ELSE = "something that no snapshot holds"
@@ -55,7 +55,7 @@ def _restore_file(
     root: Path, chain: list[FileChange], blobs: dict[str, bytes]
 ) -> tuple[FileChange | None, str]:
     name = chain[0].path
-    if not is_plain_name(root, name):
+    if not plain_names(root, [name]):
         return None, "lies behind a symbolic link, or outside the repository"
     current = target = _state(root / name)
     for change in reversed(chain):

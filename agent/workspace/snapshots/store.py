@@ -14,7 +14,7 @@ from agent.errors import UsageError
 from agent.workspace.git import Git
 
 # This outranks the repository's .gitattributes, so that bytes are stored as they are.
-_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
+_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding diff=stored\n"
 _UNCONFIGURED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
