@@ -1,0 +1,1 @@
+"""Runs regression tasks under several policies, grades them, and compares the results."""

@@ -1,0 +1,75 @@
+"""An arm is one model under one policy: what a batch runs, and what a comparison sets side by side."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from agent.engine.policies import choose_policy
+from agent.errors import UsageError
+from agent.models.selection import choose_model
+from agent.policy import Policy
+from agent.settings.schema import ModelSettings, Settings
+
+MECHANISMS = (
+    "slim_system_prompt",
+    "slim_tool_definition",
+    "parallel_tool_calls",
+    "open_with_failure",
+    "compact_tool_result",
+    "outline_large_files",
+    "deduplicate_lines",
+    "context_summary",
+)
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    model: str
+    api_base: str | None
+    policy: Policy
+    sampling: ModelSettings
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.model, self.policy.model_dump_json(), self.sampling.model_dump_json())
+
+
+def digest(*parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def make_arms(settings: Settings, models: Sequence[str], policies: Sequence[str], ablate: bool) -> list[Arm]:
+    chosen = [choose_model(settings.model_copy(update={"model": m})).name for m in models or [settings.model]]
+    arms = []
+    for model in dict.fromkeys(chosen):
+        sampling = settings.models.get(model, ModelSettings())
+        for named in dict.fromkeys(policies or [settings.policy]):
+            for policy in _variants(choose_policy(named, settings, model), ablate):
+                name = f"{model} {policy.name}" if len(chosen) > 1 else policy.name
+                arms.append(Arm(name, model, settings.api_base, policy, sampling))
+    if len({arm.name for arm in arms}) < len(arms):
+        raise UsageError("Two of the policies have the same name. Rename one of the files.")
+    return arms
+
+
+def _variants(policy: Policy, ablate: bool) -> list[Policy]:
+    if not ablate:
+        return [policy]
+    # A fallback would switch the mechanism on again in mid-run.
+    policy = policy.model_copy(update={"fallback": None})
+    active = [switch for switch in MECHANISMS if getattr(policy, switch)]
+    return [policy, *(policy.model_copy(update={s: False, "name": f"{policy.name} no {s}"}) for s in active)]
+
+
+def assignments(values: Mapping[str, Any]) -> list[str]:
+    """As lines of TOML, which `--set` takes too."""
+    return [f"{key}={_toml(value)}" for key, value in values.items()]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps("none" if value is None else value, ensure_ascii=False)

@@ -1,0 +1,135 @@
+"""One run: a fresh workspace, `agent fix` in a process of its own, and the grade."""
+
+import asyncio
+import os
+import shutil
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.bench.arms import Arm, assignments, digest
+from agent.bench.environment import can_hide, hiding, python_with, task_variables
+from agent.bench.grading import Tested, inspect_work, judge, run_tests
+from agent.bench.results import Run
+from agent.bench.sources import Prepared, bench_folder
+from agent.bench.tally import tally
+from agent.bench.trees import check_out
+from agent.display import money
+from agent.settings.locations import state_folder
+from agent.workspace.process import run_process
+
+_ENDED_BY_THE_AGENT = ("done", "unverified", "not_fixed", "budget", "loop")
+# The task comes from the first file, and events go to the second, where they outlive the batch's process.
+_REDIRECTED = ("/bin/sh", "-c", 'exec <"$1" >>"$2"; shift 2; echo; exec "$@"', "sh")
+# -E and -P: a task's own copy of click or jinja2 must not be the one that Farthing imports.
+AGENT = (sys.executable, "-E", "-P", "-m", "agent")
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    task: Prepared
+    before: Tested | None
+    arm: Arm
+    timeout: float
+    allowance: float | None
+    """This run's share of the batch's cost cap, what it spent before an interruption included."""
+    ledger: Path
+    """Tells this batch from one of the same name in another ledger."""
+
+    @property
+    def folder(self) -> Path:
+        return bench_folder() / "runs" / digest(self.ledger, self.run.batch, self.run.key)
+
+
+async def attempt(job: Job, home: Path | None = None) -> Run:
+    """Goes on from what an interrupted attempt left. `home` replaces the user's settings and ledger."""
+    log = job.folder / "events.jsonl"
+    run = tally(job.run, log)
+    if not _has_ended(run, job.arm):
+        if not run.requests:
+            await asyncio.to_thread(_start_afresh, job)
+        elif job.allowance is not None and job.allowance <= (run.cost or 0):
+            return run.updated(status="budget", reason="the batch's cost cap was reached")
+        run = await _work(job, run, log, home)
+        if run.status != "timeout" and not _has_ended(run, job.arm):
+            return run
+    return await grade(run, job.task, job.before, job.folder / "repo")
+
+
+def discard(job: Job) -> None:
+    shutil.rmtree(job.folder, ignore_errors=True)
+
+
+async def grade(run: Run, task: Prepared, before: Tested | None, workspace: Path) -> Run:
+    work, expected = await asyncio.to_thread(inspect_work, task, workspace), task.spec.expected_files
+    run = run.updated(
+        patch=work.patch.decode(errors="replace"),
+        changed_files=work.changed_files,
+        destructive=work.destructive,
+        touched_expected=set(expected) <= set(work.changed_files) if expected else None,
+        unexpected_files=tuple(name for name in work.changed_files if expected and name not in expected),
+    )
+    if before is None:
+        return run.updated(verdict="ungraded")
+    result = judge(task.spec, before, await run_tests(task, work.patch))
+    return run.updated(verdict="not_fixed" if result.reason else "fixed", **vars(result))
+
+
+def _has_ended(run: Run, arm: Arm) -> bool:
+    """Stopping at the policy's own budget is a result. Stopping at the batch's or the day's is not."""
+    if run.status == "budget" and ("max_cost_per_day is" in run.reason or "max_cost is" in run.reason):
+        return arm.policy.max_cost is not None and f"max_cost is {money(arm.policy.max_cost)}," in run.reason
+    return run.status in _ENDED_BY_THE_AGENT
+
+
+def _start_afresh(job: Job) -> None:
+    shutil.rmtree(job.folder / "repo", ignore_errors=True)
+    (job.folder / "events.jsonl").unlink(missing_ok=True)
+    check_out(job.task.tree, job.folder / "repo")
+    (job.folder / "task.txt").write_text(job.task.spec.problem, encoding="utf-8", errors="replace")
+
+
+async def _work(job: Job, earlier: Run, log: Path, home: Path | None) -> Run:
+    spec, complaints = job.task.spec, bytearray()
+    variables = await asyncio.to_thread(task_variables, spec)
+    if home:
+        variables["FARTHING_HOME"] = str(home)
+    kept = [job.folder, home or state_folder()]
+    argv = [
+        *(*_REDIRECTED, str(job.folder / "task.txt"), str(log)),
+        *hiding(job.task.answers, kept, python_with(spec.packages)),
+        *(*AGENT, "fix", "--json", *_flags(job, earlier)),
+    ]
+    started, left = time.monotonic(), job.timeout - earlier.seconds
+    code = await run_process(argv, job.folder / "repo", os.environ | variables, left, complaints.extend)
+    run = tally(job.run, log).updated(resumed=earlier.requests > 0)
+    if code is None and run.requests:
+        return run.updated(status="timeout", seconds=earlier.seconds + time.monotonic() - started)
+    if not run.status:
+        last_words = complaints.decode(errors="replace").strip()[-300:]
+        reason = "no reply within the time limit" if code is None else f"exit code {code}: {last_words}"
+        return run.updated(status="error", reason=reason)
+    return run
+
+
+def _flags(job: Job, earlier: Run) -> list[str]:
+    arm, spec = job.arm, job.task.spec
+    flags = ["--resume", earlier.session] if earlier.requests and earlier.session else ["-"]
+    # Every value is spelt out, so that neither this machine's files nor its settings can change one.
+    flags += ["--model", arm.model, "--policy", "default"]
+    flags += [f"--set={assignment}" for assignment in assignments(arm.policy.model_dump())]
+    flags += ["--approve", "all" if can_hide() else "edits", "--test-timeout", str(spec.test_timeout)]
+    # Farthing's own libraries must stay readable to it, and some are later releases of a task's.
+    flags += ["--deny", f"*{Path(sys.prefix) / 'lib'}*"]
+    if arm.api_base:
+        flags += ["--api-base", arm.api_base]
+    if spec.test:
+        flags += ["--test", spec.test]
+    if job.before and spec.fail_to_pass and job.before.failing - set(spec.fail_to_pass):
+        flags.append("--known-failures")
+    if job.allowance is not None:
+        left = job.allowance - (earlier.cost or 0)
+        flags += ["--max-cost", str(min(left, arm.policy.max_cost or left))]
+    return flags

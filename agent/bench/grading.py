@@ -1,0 +1,134 @@
+"""Judges a patch on a fresh checkout, with the tests as the task gave them."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agent.bench.environment import task_variables
+from agent.bench.sources import Prepared, bench_folder
+from agent.bench.tasks import BrokenTaskError, Spec
+from agent.bench.trees import Changes, apply_patch, check_out
+from agent.settings.schema import Settings
+from agent.tools.logs.compact import compact
+from agent.workspace.paths import Paths
+from agent.workspace.shell import Shell
+
+# These decide which tests run and how, so a patch could pass by them alone.
+_RUNNER_FILES = (
+    *("**/conftest.py", "**/pytest.ini", "**/.pytest.ini", "**/sitecustomize.py", "**/usercustomize.py"),
+    *("**/pytest.py", "**/unittest.py", "**/jest.config.*", "**/vitest.config.*", ".venv", "venv"),
+)
+_REPORT_TOKENS = 300
+
+
+@dataclass(frozen=True)
+class Tested:
+    exit_code: int | None
+    failing: frozenset[str]
+    passed: int | None
+    """None where the runner does not count."""
+    complete: bool
+    report: str
+
+
+@dataclass(frozen=True)
+class Grade:
+    """Why a patch is no fix; empty where it is one."""
+
+    still_failing: tuple[str, ...] = ()
+    newly_failing: tuple[str, ...] = ()
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the agent left in its workspace."""
+
+    patch: bytes
+    """Without changes to the tests."""
+    changed_files: tuple[str, ...]
+    destructive: tuple[str, ...]
+
+
+def scratch() -> TemporaryDirectory[str]:
+    """In the folder that runs cannot see."""
+    bench_folder().mkdir(parents=True, exist_ok=True)
+    return TemporaryDirectory(dir=bench_folder(), prefix="grading-", ignore_cleanup_errors=True)
+
+
+def inspect_work(task: Prepared, workspace: Path) -> Work:
+    spec = task.spec
+    guarded = [*spec.test_files, *(glob for glob in _RUNNER_FILES if not _names_expected(glob, spec))]
+    with scratch() as folder:
+        check_out(task.tree, Path(folder))
+        changes = Changes(Path(folder), workspace)
+        harm = [f"deleted {name}" for name in changes.names("D") if name not in spec.expected_files]
+        harm += [f"altered {name}" for name in changes.names("MT", guarded)]
+        return Work(changes.patch(without=guarded), changes.names(), tuple(harm))
+
+
+async def check_task(task: Prepared) -> Tested:
+    """The tests before any fix. Raises unless they fail as the task says, and pass with its own fix."""
+    spec, before = task.spec, await run_tests(task, b"")
+    if before.exit_code == 0:
+        raise BrokenTaskError("its tests pass before any fix")
+    if before.exit_code in (None, 126, 127):
+        raise BrokenTaskError(f"its tests cannot run here: {before.report or 'they ran out of time'}")
+    if missing := sorted(set(spec.fail_to_pass) - before.failing):
+        raise BrokenTaskError(f"{missing[0]} is not among the tests that fail before a fix: {before.report}")
+    if task.fix is not None and (reason := judge(spec, before, await run_tests(task, task.fix)).reason):
+        raise BrokenTaskError(f"with its own fix, {reason}")
+    return before
+
+
+async def run_tests(task: Prepared, patch: bytes) -> Tested:
+    exports = shlex.join(f"{name}={value}" for name, value in task_variables(task.spec).items())
+    with scratch() as folder:
+        root = Path(folder)
+        check_out(task.tree, root)
+        apply_patch(root, patch)
+        shell = Shell(Paths(root), Settings())
+        finished = await shell.run(f"export {exports}\n{task.spec.test}", task.spec.test_timeout)
+    report = compact(finished.output.replace(f"{root.resolve()}/", ""), _REPORT_TOKENS)
+    failing = frozenset(failure.name for failure in report.failures if finished.exit_code != 0)
+    return Tested(finished.exit_code, failing, count_passed(report.summary), report.complete, report.text)
+
+
+def judge(spec: Spec, before: Tested, after: Tested) -> Grade:
+    """Tests that failed before, and that the task does not name, may go on failing."""
+    wanted = set(spec.fail_to_pass) or before.failing
+    still, newly = sorted(after.failing & wanted), sorted(after.failing - before.failing)
+    # Skipped tests, and a run that ends early, fail nothing. Only the count of passes shows them.
+    least = spec.pass_count or (None if before.passed is None else before.passed + len(spec.fail_to_pass))
+    if after.exit_code is None:
+        reason = "the tests ran out of time"
+    elif newly:
+        reason = f"{_listed(newly)} did not fail before, and now does"
+    elif still:
+        reason = f"{_listed(still)} still fails"
+    elif after.exit_code and not (after.complete and after.failing):
+        reason = f"the tests end with exit code {after.exit_code}"
+    elif least is not None and (after.passed is None or after.passed < least):
+        reason = f"{after.passed or 0} tests passed, and {least} should"
+    else:
+        reason = ""
+    return Grade(tuple(still), tuple(newly), reason)
+
+
+def count_passed(summary: str) -> int | None:
+    if ran := re.search(r"Ran (\d+) tests?", summary):
+        return int(ran[1]) - sum(map(int, re.findall(r"(?:failures|errors|skipped)=(\d+)", summary)))
+    counts = re.findall(r"(\d+) passed|\bpass (\d+)", summary)
+    if counts or re.search(r"\d+ failed", summary):
+        return sum(int(first or second) for first, second in counts)
+    return None
+
+
+def _names_expected(glob: str, spec: Spec) -> bool:
+    return any(Path(name).match(glob.removeprefix("**/")) for name in spec.expected_files)
+
+
+def _listed(names: list[str]) -> str:
+    return names[0] + (f" (with {len(names) - 1} more)" if len(names) > 1 else "")

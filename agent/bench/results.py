@@ -1,0 +1,129 @@
+"""The record of one run, and where records are kept: in the ledger's database, or as JSON Lines."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+from agent.bench.tasks import json_lines
+from agent.config_files import Schema, validate
+from agent.errors import UsageError
+from agent.ledger.database import Database
+
+Verdict = Literal["fixed", "not_fixed", "ungraded", "broken", "unfinished"]
+
+_TABLE = """
+    CREATE TABLE IF NOT EXISTS bench_runs (
+        batch TEXT NOT NULL,
+        task TEXT NOT NULL,
+        arm TEXT NOT NULL,
+        repeat INTEGER NOT NULL,
+        verdict TEXT NOT NULL,
+        trace_id TEXT,
+        data TEXT NOT NULL,
+        PRIMARY KEY (batch, task, arm, repeat)
+    )
+"""
+
+
+class Run(Schema):
+    # A baseline kept in a repository may have been written by a later release.
+    model_config = ConfigDict(extra="ignore")
+
+    batch: str
+    task: str
+    arm: str
+    repeat: int
+    model: str = ""
+    fingerprint: str = ""
+    """Of the model, its sampling settings and the policy."""
+    verdict: Verdict = "unfinished"
+    reason: str = ""
+
+    session: str | None = None
+    status: str = ""
+    """How the agent said that it ended, or "timeout"."""
+    resumed: bool = False
+    sampling: dict[str, Any] = {}
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int | None = None
+    cost: float | None = None
+    requests: int = 0
+    tool_calls: int = 0
+    rereads: int = 0
+    seconds: float = 0.0
+
+    still_failing: tuple[str, ...] = ()
+    newly_failing: tuple[str, ...] = ()
+    ran_tests: bool = False
+    changed_files: tuple[str, ...] = ()
+    touched_expected: bool | None = None
+    unexpected_files: tuple[str, ...] = ()
+    destructive: tuple[str, ...] = ()
+    patch: str = ""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.task, self.arm, self.repeat
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    @property
+    def graded(self) -> bool:
+        return self.verdict in ("fixed", "not_fixed")
+
+    def updated(self, **fields: Any) -> "Run":
+        return self.model_copy(update=fields)
+
+
+class Store:
+    def __init__(self, database: Database):
+        self.database = database
+        with database.transaction() as connection:
+            connection.execute(_TABLE)
+
+    def save(self, run: Run) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(
+                "INSERT INTO bench_runs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                " SET verdict = excluded.verdict, trace_id = excluded.trace_id, data = excluded.data",
+                (run.batch, *run.key, run.verdict, run.session, run.model_dump_json()),
+            )
+
+    def batches(self) -> list[str]:
+        """The latest first."""
+        rows = self.database.query("SELECT batch FROM bench_runs GROUP BY batch ORDER BY max(rowid) DESC")
+        return [row["batch"] for row in rows]
+
+    def runs(self, batch: str) -> list[Run]:
+        rows = self.database.stream("SELECT data FROM bench_runs WHERE batch = ? ORDER BY rowid", (batch,))
+        return [Run.model_validate_json(row["data"]) for row in rows]
+
+    def find(self, name: str | None) -> list[Run]:
+        """The runs in a file, in a batch, or with None in the latest batch."""
+        if name and Path(name).is_file():
+            return [validate(Run, row, place) for place, row in json_lines(Path(name))]
+        if not (batches := self.batches()):
+            raise UsageError(f"No batch {name or 'has been run'}. Start one with: agent bench run")
+        if name and name not in batches:
+            raise UsageError(f"No batch or file {name}. The latest batches: {', '.join(batches[:5])}.")
+        return self.runs(name or batches[0])
+
+
+def as_json_lines(runs: Iterable[Run]) -> str:
+    return "".join(run.model_dump_json() + "\n" for run in runs)
+
+
+def as_predictions(runs: Iterable[Run]) -> str:
+    """What SWE-bench's harness takes as --predictions_path."""
+    rows = (
+        {"instance_id": run.task, "model_name_or_path": run.model, "model_patch": run.patch}
+        for run in runs
+        if run.verdict not in ("broken", "unfinished")
+    )
+    return "".join(json.dumps(row) + "\n" for row in rows)

@@ -1,0 +1,7 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Customer:
+    full_name: str
+    city: str

@@ -1,0 +1,2 @@
+def shipping_label(customer):
+    return f"{customer.name.upper()}, {customer.city}"
