@@ -49,7 +49,8 @@ class Database:
 
     def stream(self, sql: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> Iterator[sqlite3.Row]:
         with self._explained():
-            yield from self._connection.execute(sql, values)
+            # Not the cursor itself: a reader that stops early would close it after the connection.
+            yield from iter(self._connection.execute(sql, values).fetchone, None)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -107,6 +108,8 @@ class Database:
                 f"Cannot use the ledger {self.path}: {cause}. "
                 "Check the disk's space and permissions, or set FARTHING_HOME to a writable folder."
             ) from None
+        except UnicodeEncodeError as error:
+            raise LedgerError(f"The ledger holds only UTF-8, and {error.object!a:.200} is not.") from None
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:
                 raise

@@ -32,10 +32,10 @@ _CONFIGURATIONS = """
 """
 # A plan that ran counts as its steps.
 _CALLS = f"""
-    SELECT count(*) AS calls, coalesce(sum(failed), 0) AS failed FROM tool_calls AS made
+    SELECT count(*) AS calls, coalesce(sum(failed), 0) AS failed FROM tool_calls
     WHERE {IN_SESSION} AND NOT (
         tool_name = 'run_plan'
-        AND EXISTS (SELECT 1 FROM tool_calls WHERE trace_id = made.trace_id AND plan_id = made.call_id)
+        AND call_id IN (SELECT plan_id FROM tool_calls WHERE {IN_SESSION} AND plan_id IS NOT NULL)
     )
 """
 _PROMPTS = "SELECT prompt_tokens FROM ledger WHERE trace_id = :id AND purpose = 'step' ORDER BY event_time"

@@ -35,6 +35,10 @@ class ResultRecord:
         return describe_call(self.tool, self.arguments)
 
     @property
+    def reread(self) -> bool:
+        return isinstance(self.event, ToolResult) and self.event.reread
+
+    @property
     def failed(self) -> bool:
         """A test run that is red has still done its job."""
         return not self.event.outcome.ok and self.event.outcome.tests is None

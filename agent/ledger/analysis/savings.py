@@ -41,12 +41,12 @@ def estimate_savings(sessions: list[Attribution]) -> list[Saving]:
     return [Saving(mechanism, credits[mechanism], debits[mechanism]) for mechanism in MECHANISMS]
 
 
-def repeated_tokens(result: ResultRecord) -> int:
+def _repeated_tokens(result: ResultRecord) -> int:
     return max(result.event.repeated_tokens, 0) if isinstance(result.event, ToolResult) else 0
 
 
 def _cut_tokens(result: ResultRecord) -> int:
-    return max(result.event.raw_tokens - repeated_tokens(result) - result.event.shown_tokens, 0)
+    return max(result.event.raw_tokens - _repeated_tokens(result) - result.event.shown_tokens, 0)
 
 
 def _left_out(session: Attribution) -> Entries:
@@ -54,7 +54,7 @@ def _left_out(session: Attribution) -> Entries:
     freed = (sum(f.tokens_before - f.tokens_after for f in request.folds) for request in session.requests)
     absent = {
         "shaping": _carried(session, _cut_tokens),
-        "de-duplication": _carried(session, repeated_tokens),
+        "de-duplication": _carried(session, _repeated_tokens),
         "folding": list(accumulate(freed)),
     }
     assumed = max([_ASSUMED_WINDOW, *(request.spend.tokens for request in session.requests)])
@@ -101,7 +101,7 @@ def _fetched_back(session: Attribution) -> Entries:
 
 
 def _cause(result: ResultRecord, cut_paths: set[str]) -> str:
-    if isinstance(result.event, ToolResult) and result.event.reread:
+    if result.reread:
         return "folding"
     if result.tool == "read_output":
         return "folding" if str(result.arguments.get("handle")).startswith("step") else "shaping"

@@ -7,6 +7,8 @@ from agent.ledger.database import Database
 from agent.ledger.findings import cache, calls, prompt, usual
 from agent.ledger.findings.finding import Finding
 
+# What looms large in a sub-agent can be nothing to the session.
+_LEAST_HELPER_SHARE = 0.05
 _CHECKS = (
     prompt.growth,
     prompt.oversized_result,
@@ -40,14 +42,16 @@ def run_warning(database: Database, session: str) -> str | None:
 
 
 def _causes(account: Account) -> list[Finding]:
-    found = [
-        finding
-        if member is account
-        else replace(finding, evidence=f"In sub-agent {member.summary.session}. {finding.evidence}")
-        for member in account.family
-        if member.own.steps
-        for check in _CHECKS
-        for finding in check(member.own)
-    ]
     measure = account.summary.spend.measure
+    least = account.summary.spend.amount(measure) * _LEAST_HELPER_SHARE
+    found = _checked(account) + [
+        replace(finding, evidence=f"In sub-agent {helper.summary.session}. {finding.evidence}")
+        for helper in account.helpers
+        for finding in _checked(helper)
+        if finding.spend.amount(measure) >= least
+    ]
     return sorted(found, key=lambda finding: -finding.spend.amount(measure))
+
+
+def _checked(account: Account) -> list[Finding]:
+    return [finding for check in _CHECKS for finding in check(account.own)] if account.own.steps else []

@@ -15,6 +15,8 @@ from agent.ledger.spend import Spend
 from agent.outcome import Code, split_lines
 
 _FEWEST_REPEATS = 2
+# Reading on from a place already seen overlaps a little, and is no repeat.
+_SEEN_SHARE = 0.9
 _FEWEST_SERIAL_READS = 5
 _FEWEST_FAILURES = 4
 _TURNS_NAMED = 8
@@ -27,15 +29,14 @@ def rereads(session: Attribution) -> Iterator[Finding]:
         for edit in result.event.outcome.edits:
             seen.pop(edit.path, None)
         asked = [line in seen[path] for path, line in _lines(result, shown=False)]
-        if result.effect == "read" and sum(asked) * 2 > len(asked):
+        if result.effect == "read" and (result.reread or sum(asked) > len(asked) * _SEEN_SHARE):
             again.append(result)
         for path, line in _lines(result, shown=True):
             seen[path].add(line)
     if len(again) < _FEWEST_REPEATS:
         return
     policy = session.steps[-1].configured.policy
-    dropped = sum(isinstance(result.event, ToolResult) and result.event.reread for result in again)
-    if dropped * 2 >= len(again):
+    if sum(result.reread for result in again) * 2 >= len(again):
         tokens = max(policy.state_code_tokens * 2, 4000)
         advice = f"Folds dropped code still in use. Keep more: --set state_code_tokens={tokens}."
     elif not policy.deduplicate_lines:
@@ -145,4 +146,4 @@ def _loop_advice(session: Attribution, *switches: str) -> str:
     policy = session.steps[-1].configured.policy
     if off := [f"--set {name}=true" for name in ("loop_guard", *switches) if not getattr(policy, name)]:
         return f"Stop a model that goes in circles: {' '.join(off)}."
-    return "The model goes in circles. Try another --model, or stop it sooner with --set max_tool_calls=N."
+    return "The model repeats itself. Try another --model, or cap its runs with --set max_tool_calls=N."

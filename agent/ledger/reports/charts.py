@@ -17,7 +17,7 @@ from agent.ledger.spend import Measure, Spend
 
 _MOST_BARS = 120
 _MOST_LABELS = 15
-_FRESH, _CACHED = "#d55e00", "#0072b2"
+_TOTAL_COLOUR = "#333333"
 
 
 def stacked_curve(whole: Curve) -> str:
@@ -33,7 +33,12 @@ def cumulative_bill(account: Account) -> str:
     """Sub-agents are left out: they have no place among the session's own requests."""
     requests, measure = account.own.requests, account.own.spend.measure
     chart = _chart(
-        pygal.Line, (_FRESH, _CACHED), _format(measure), x_title="Request", height=280, dots_size=2
+        pygal.Line,
+        (_TOTAL_COLOUR, PART_COLOURS["results"]),
+        _format(measure),
+        x_title="Request",
+        height=280,
+        dots_size=2,
     )
     _label_turns(chart, [request.billed.turn for request in requests], [False] * len(requests))
     chart.show_dots = len(requests) <= _MOST_BARS
@@ -46,7 +51,7 @@ def dearest_results(lines: list[Line], whole: Spend) -> str:
     measure, height = whole.measure, 70 + 26 * len(lines)
     chart = _chart(pygal.HorizontalBar, (PART_COLOURS["results"],), _format(measure), height=height)
     chart.show_legend = False
-    chart.x_labels = [f"{clip(plain(line.name), 44)} ({line.turn})" for line in reversed(lines)]
+    chart.x_labels = [f"{clip(plain(line.name), 56)} ({line.turn})" for line in reversed(lines)]
     chart.add(measure, [line.spend.amount(measure) for line in reversed(lines)])
     return _svg(chart)
 

@@ -52,8 +52,8 @@ class Curve:
 
     def thinned(self, most: int) -> "Curve":
         """With the tallest of each run of requests standing for the run, and its folds."""
-        heights, size = self.heights, max(-(-len(self.turns) // most), 1)
-        runs = [range(at, min(at + size, len(heights))) for at in range(0, len(heights), size)]
+        heights, count = self.heights, min(len(self.turns), most)
+        runs = [range(at * len(heights) // count, (at + 1) * len(heights) // count) for at in range(count)]
         kept = [max(run, key=heights.__getitem__) for run in runs]
         return Curve(
             self.title,

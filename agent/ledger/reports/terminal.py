@@ -6,7 +6,6 @@ from typing import IO
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
 from agent.display import plain
@@ -25,26 +24,32 @@ def write_terminal(sections: Iterable[Section], file: IO[str]) -> None:
             console.print()
         if not isinstance(section, Remark) and section.title:
             console.print(Text(plain(section.title), "bold"))
-        match section:
-            case Remark():
-                console.print(Text(plain(section.text)), soft_wrap=True)
-            case Facts():
-                console.print(_facts(section))
-            case Table():
-                console.print(Text("\n").join(_table(section, console.width)), soft_wrap=True)
-                if section.note:
-                    console.print(Text(section.note, "dim"))
-            case Curve():
-                console.print(Text("\n").join(_curve(section, console.width)))
+        for line in _lines(section, console):
+            line.rstrip()
+            console.print(line, soft_wrap=True)
 
 
-def _facts(facts: Facts) -> Grid:
-    grid = Grid.grid(padding=(0, 2))
-    grid.add_column(style="dim", no_wrap=True)
-    grid.add_column(overflow="fold")
+def _lines(section: Section, console: Console) -> Iterator[Text]:
+    match section:
+        case Remark():
+            yield Text(plain(section.text))
+        case Facts():
+            yield from _facts(section, console)
+        case Table():
+            yield from _table(section, console.width)
+            if section.note:
+                yield from Text(section.note, "dim").wrap(console, console.width)
+        case Curve():
+            yield from _curve(
+                section, console.width, coloured=bool(console.color_system and not console.no_color)
+            )
+
+
+def _facts(facts: Facts, console: Console) -> Iterator[Text]:
+    margin = max(len(name) for name, _ in facts.pairs) + 2
     for name, value in facts.pairs:
-        grid.add_row(name, Text(plain(value)))
-    return grid
+        for at, line in enumerate(Text(plain(value)).wrap(console, max(console.width - margin, 20))):
+            yield Text.assemble((("" if at else name).ljust(margin), "dim"), line)
 
 
 def _table(table: Table, room: int) -> Iterator[Text]:
@@ -60,12 +65,10 @@ def _table(table: Table, room: int) -> Iterator[Text]:
         cells = [Text(cell, overflow="ellipsis") for cell in row]
         for column, cell in enumerate(cells):
             cell.align("left" if column in table.text else "right", widths[column])
-        line = Text(" " * gap, "" if place else "dim").join(cells)
-        line.rstrip()
-        yield line
+        yield Text(" " * gap, "" if place else "dim").join(cells)
 
 
-def _curve(whole: Curve, room: int) -> Iterator[Text]:
+def _curve(whole: Curve, room: int, coloured: bool) -> Iterator[Text]:
     peak = max(max(whole.heights), 1)
     margin = len(f"{peak:,}")
     room = max(min(room, 100) - margin - 2, 10)
@@ -81,11 +84,10 @@ def _curve(whole: Curve, room: int) -> Iterator[Text]:
             middle = (row + eighths / 16) / _CURVE_ROWS * peak
             part = next((name for name, top in zip(curve.parts, edges, strict=True) if top >= middle), "")
             line.append(_EIGHTHS[eighths] * bar + gap, PART_COLOURS.get(part))
-        line.rstrip()
         yield line
     axis = "".join((FOLD_MARK if folded else "─").ljust(width, "─") for folded in curve.folded)
     yield Text(f"{0:>{margin}} └{axis}", "dim")
-    legend = Text(f"{'':{margin}}  1 to {whole.turns[-1]}:")
-    for part, colour in PART_COLOURS.items():
+    legend = Text(f"{'':{margin}}  1 to {whole.turns[-1]} ")
+    for part, colour in PART_COLOURS.items() if coloured else ():
         legend.append(" ■", colour).append(f" {part}")
-    yield legend.append(f"  {FOLD_MARK} fold" if any(curve.folded) else "")
+    yield legend.append(f" {FOLD_MARK} fold" if any(curve.folded) else "")
