@@ -1,0 +1,129 @@
+"""What a conversation does to its session between runs. Nothing here knows of a screen."""
+
+from dataclasses import dataclass, replace
+
+from agent.context.folding import forced_fold
+from agent.engine.policies import choose_policy
+from agent.engine.prefix import choose_tools, configure
+from agent.engine.session import Session
+from agent.errors import UsageError
+from agent.events import Configured, FoldReason, Notice, Observation, Progress
+from agent.ledger.database import Database
+from agent.models.connect import connect
+from agent.models.routes import is_local
+from agent.models.selection import choose_model
+from agent.policy import Policy
+from agent.resources import phrases
+from agent.settings.schema import Settings
+from agent.tools.run_command import MAX_TIMEOUT, run_command
+from agent.workspace.shell import Shell
+
+_PLAN_ON, _PLAN_OFF = "plan_on", "plan_off"
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """The next request, if a change rewrites the history. In the provider's tokens."""
+
+    tokens_before: int
+    tokens_after: int
+    uncached: int
+    """Read anew, although the cache would have served the history as it stands."""
+    extra_cost: float | None
+    """Of those, above the price of a cache hit."""
+
+
+class Controls:
+    def __init__(self, session: Session):
+        self.session = session
+        self._bench, self._recorder, self._transcript = session.bench, session.recorder, session.transcript
+        topics = (e.topic for e in reversed(self._recorder.events) if isinstance(e, Notice))
+        self._bench.gate.read_only = next((t for t in topics if t in (_PLAN_ON, _PLAN_OFF)), "") == _PLAN_ON
+
+    @property
+    def settings(self) -> Settings:
+        return self._bench.context.settings
+
+    @property
+    def planning(self) -> bool:
+        return self._bench.gate.read_only
+
+    def set_planning(self, on: bool) -> None:
+        """The gate enforces it and a notice tells of it, so the tool list, and the cache, stay."""
+        if on != self.planning:
+            self._bench.gate.read_only = on
+            topic = _PLAN_ON if on else _PLAN_OFF
+            self._recorder.emit(Notice(topic, phrases("notices")[topic], lasting=True))
+
+    def set_caps(self, max_cost: float | None, max_tokens: int | None) -> None:
+        """For each run from now on. With None, the policy's own cap applies."""
+        if max_cost and self._transcript.configured.model.prices is None:
+            raise UsageError("The price of this model is unknown, so cap its tokens instead.")
+        self._change_settings(max_cost=max_cost, max_tokens=max_tokens)
+
+    async def switch_model(self, name: str, api_base: str | None) -> None:
+        """Changes nothing if the model cannot be used."""
+        settings = self.settings.model_copy(update={"model": name, "api_base": api_base})
+        model = await connect(choose_model(settings).name, settings, self._report)
+        configured = self._transcript.configured
+        if is_local(name) != is_local(configured.model.name) and not settings.policy:
+            configured = self.under(choose_policy(None, settings, name))
+        self.session.new_budget(configured.policy).check_priced(model.profile)
+        self._change_settings(model=name, api_base=api_base)
+        self._bench.requester.model = model
+        self.session.configure(replace(configured, model=model.profile, reason="requested"))
+
+    def switch_policy(self, name: str) -> None:
+        configured = self.under(self.policy_named(name))
+        self.session.new_budget(configured.policy).check_priced(configured.model)
+        self._change_settings(policy=name, policy_by_directory={})
+        self.session.configure(configured)
+
+    def policy_named(self, name: str) -> Policy:
+        return choose_policy(name, self.settings, self._transcript.configured.model.name)
+
+    def under(self, policy: Policy) -> Configured:
+        """The session's configuration as it would be under another policy."""
+        now, has_tests = self._transcript.configured, self._bench.context.test_command is not None
+        tools = choose_tools(now.kind, policy, self.settings, has_tests)
+        return replace(configure(now.kind, now.model, policy, tools), reason="requested")
+
+    def rewrite(self, reason: FoldReason, after: Configured | None = None) -> Rewrite:
+        """What a fold now would cost, together with a change of configuration."""
+        transcript = self._transcript
+        before, now = transcript.request(), transcript.configured
+        folded = transcript.render(*transcript.after(forced_fold(transcript, reason)))
+        after = after or now
+        same_prefix = (now.model.name, now.system, now.tools) == (after.model.name, after.system, after.tools)
+        kept = folded.shared_tokens(before) if same_prefix else 0
+        theirs = transcript.experience.provider_tokens
+        size = theirs(folded.tokens)
+        uncached = round(size * (1 - kept / max(folded.tokens, 1))) if transcript.state.step else 0
+        rates = after.model.prices and after.model.prices.at(size)
+        extra = uncached * (max(rates.cache_write, rates.input) - rates.cache_read) / 1e6 if rates else None
+        return Rewrite(theirs(before.tokens), size, uncached, extra)
+
+    async def run_command(self, command: str) -> None:
+        """The user's own command: not asked about, confined or undone. The model reads it next time."""
+        context = self._bench.context
+        shell = Shell(context.paths, self.settings.model_copy(update={"sandbox": "off"}))
+        outcome = await run_command(replace(context, shell=shell), command, MAX_TIMEOUT)
+        heading = phrases("notices")["user_command"].format(command=command)
+        self._recorder.deliver(Observation("command", replace(outcome, parts=(heading, *outcome.parts))))
+
+    def _change_settings(self, **values: object) -> None:
+        self._bench.context.settings = self.settings.model_copy(update=values)
+
+    def _report(self, text: str) -> None:
+        self._recorder.emit(Progress(text))
+
+
+def discard_if_unused(database: Database, session: str) -> bool:
+    """Opening a conversation and leaving must not displace the latest session, which undo and resume use."""
+    used = "SELECT 1 FROM events WHERE session = ? AND type IN ('user', 'observation') LIMIT 1"
+    if database.query(used, (session,)):
+        return False
+    with database.transaction() as connection:
+        connection.execute("DELETE FROM events WHERE session = ?", (session,))
+        connection.execute("DELETE FROM sessions WHERE id = ?", (session,))
+    return True

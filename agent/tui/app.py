@@ -1,0 +1,114 @@
+"""The application: it paints, starts the driver, and passes on what the user asks for."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.app import App
+from textual.binding import Binding
+
+from agent.errors import FarthingError
+from agent.tui.screen import ChatScreen
+from agent.tui.theme import saved_theme
+from agent.tui.widgets.composer import Composer
+
+if TYPE_CHECKING:
+    from agent.ledger.database import Database
+    from agent.settings.load import Loaded
+    from agent.tui.driver import Driver
+
+_SECOND_PRESS_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Start:
+    directory: Path
+    load_settings: Callable[[], "Loaded"]
+    find_session: Callable[["Database"], str | None]
+    """The session to resume, if any."""
+    task: str = ""
+
+
+class FarthingApp(App[None]):
+    TITLE = "Farthing"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS = [Binding("escape", "escape"), Binding("ctrl+c", "cancel")]
+
+    def __init__(self, start: Start):
+        super().__init__()
+        self.failure: FarthingError | None = None
+        """Bad flags or settings, which end the program."""
+        self.farewell = ""
+        self.driver: Driver | None = None
+        self._start = start
+        self._early = [start.task] if start.task.strip() else []
+        self._leaving = False
+        self.theme = saved_theme(self.available_themes) or self.theme
+
+    def get_default_screen(self) -> ChatScreen:
+        self.chat = ChatScreen()
+        return self.chat
+
+    def on_ready(self) -> None:
+        self.chat.activity.show("Starting")
+        self._serving = asyncio.create_task(self._serve())
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, self.call_next, self.action_quit)
+
+    async def _serve(self) -> None:
+        try:
+            module = await asyncio.to_thread(import_module, "agent.tui.driver")
+            self.driver = module.Driver(self.chat, self._start)
+            assert self.driver
+            await self.driver.serve(self._early)
+        except FarthingError as error:
+            self.failure = error
+            self.exit()
+        except Exception as error:
+            self._handle_exception(error)
+
+    def on_composer_submitted(self, event: Composer.Submitted) -> None:
+        self.action_submit(event.text)
+
+    def action_submit(self, text: str) -> None:
+        if self.driver:
+            self.driver.submit(text)
+        else:
+            self._early.append(text)
+
+    def action_escape(self) -> None:
+        if self.chat.browsing:
+            self.chat.stop_browsing()
+        elif self.driver:
+            self.driver.interrupt()
+
+    async def action_cancel(self) -> None:
+        """Ctrl+C takes the smallest step back that there is."""
+        if self.chat.composer.text:
+            self.chat.composer.clear()
+        elif self.driver and self.driver.busy:
+            self.driver.interrupt()
+        elif self._leaving:
+            await self.action_quit()
+        else:
+            self._leaving = True
+            self.notify("Press Ctrl+C again to quit.", timeout=_SECOND_PRESS_SECONDS)
+            self.set_timer(_SECOND_PRESS_SECONDS, lambda: setattr(self, "_leaving", False))
+
+    async def action_quit(self) -> None:
+        await self._stop()
+        self.exit()
+
+    async def on_unmount(self) -> None:
+        await self._stop()
+
+    async def _stop(self) -> None:
+        if (serving := getattr(self, "_serving", None)) and not serving.cancelling():
+            serving.cancel()
+            await asyncio.wait([serving])
+            self.farewell = self.driver.farewell if self.driver else ""

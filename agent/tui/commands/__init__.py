@@ -1,0 +1,98 @@
+"""The slash commands."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.widgets import Static
+
+from agent.errors import UsageError
+from agent.tui.commands import changing, looking
+from agent.tui.text import ACCENT, lines, shown
+
+if TYPE_CHECKING:
+    from agent.tui.driver import Driver
+
+# A message may well begin with a path, such as /usr/bin/env.
+_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
+_KEYS = {
+    "Enter": "send; while the agent works, steer its next step",
+    "Ctrl+J, \\ Enter": "new line (Ctrl+G opens your editor)",
+    "Esc": "interrupt",
+    "@name  !command": "attach a file, folder, symbol or image; run a command",
+    "↑ ↓  PgUp PgDn": "earlier messages; scroll",
+    "Ctrl+O": "browse calls: Enter opens one, f its full output",
+    "Ctrl+T  Shift+Tab": "side panel; plan mode",
+    "Ctrl+C": "copy a selection, clear, interrupt; twice to quit",
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    action: Callable[["Driver", str], Awaitable[None]]
+    argument: str = ""
+    at_once: bool = False
+    """It changes nothing in the session, so it need not wait for a run to end."""
+
+    async def call(self, driver: "Driver", text: str) -> None:
+        await self.action(driver, text[len(self.name) + 1 :].strip())
+
+
+async def _help(driver: "Driver", _: str) -> None:
+    commands = {f"/{c.name} {c.argument}": c.summary for c in available(driver.root).values()}
+    rows = [shown(f"{name:<20}", ACCENT) + shown(words) for name, words in (commands | _KEYS).items()]
+    driver.screen.conversation.add(partial(Static, lines(*rows), classes="spaced"))
+
+
+async def _quit(driver: "Driver", _: str) -> None:
+    driver.screen.app.call_next(driver.screen.app.action_quit)
+
+
+_BUILT_IN = (
+    Command("help", "commands and keys", _help, at_once=True),
+    Command("model", "switch the model", changing.model, "[NAME [URL]]"),
+    Command("policy", "switch the policy", changing.policy, "[NAME|FILE]"),
+    Command("plan", "read-only until you accept a plan", changing.plan, "[TASK]"),
+    Command("cost", "the bill so far, by part", looking.cost, at_once=True),
+    Command("context", "the prompt's growth, and its parts", looking.context, at_once=True),
+    Command("state", "the task state that a fold keeps", looking.state, at_once=True),
+    Command("compact", "fold old steps now", changing.compact),
+    Command("budget", "cap each message: $0.50, 200k or off", changing.budget, "[CAP]"),
+    Command("diff", "the session's changes", looking.diff, at_once=True),
+    Command("undo", "take back the changes since your last message", changing.undo),
+    Command("retry", "go on after an interrupt, an error or a cap", changing.retry),
+    Command("resume", "open an earlier session", changing.resume, "[ID]"),
+    Command("new", "start a new session", changing.new),
+    Command("export", "write the session as Markdown", looking.export, "[FILE]", at_once=True),
+    Command("copy", "copy the last answer", looking.copy, at_once=True),
+    Command("theme", "choose the colours", looking.theme, "[NAME]", at_once=True),
+    Command("quit", "leave, with the bill and how to resume", _quit, at_once=True),
+)
+_OTHER_NAMES = {"exit": "quit", "clear": "new"}
+
+
+def available(root: Path) -> dict[str, Command]:
+    return {command.name: command for command in _BUILT_IN}
+
+
+def find(text: str, root: Path) -> Command | None:
+    """None for a message."""
+    if not (match := _COMMAND.fullmatch(text)):
+        return None
+    name, commands = match[1], available(root)
+    if command := commands.get(name) or commands.get(_OTHER_NAMES.get(name, "")):
+        return Command(name, command.summary, command.action, at_once=command.at_once)
+
+    async def refuse(driver: "Driver", argument: str) -> None:
+        near = get_close_matches(name, commands, n=1)
+        if argument:
+            driver.screen.composer.hand_back([text])
+        raise UsageError(f"No command /{name}. " + (f"Did you mean /{near[0]}?" if near else "See /help."))
+
+    return Command(name, "", refuse, at_once=True)

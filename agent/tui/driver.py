@@ -1,0 +1,253 @@
+"""Owns the open session, and does what the user asks of it, one thing at a time."""
+
+import asyncio
+import shlex
+from collections import deque
+from collections.abc import Awaitable, Iterable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent.display import bill_line
+from agent.engine.controls import Controls, discard_if_unused
+from agent.engine.mentions import attach
+from agent.engine.session import check_task
+from agent.engine.start import Launch, open_session
+from agent.errors import FarthingError, UsageError
+from agent.events import Event, Result, UserMessage
+from agent.ledger.database import Database
+from agent.settings.schema import Settings
+from agent.tui import commands, questions
+from agent.tui.bill import Bill
+from agent.tui.completion import Completer
+from agent.tui.first_run import choose_and_remember
+from agent.tui.presenter import Presenter
+from agent.tui.screen import ChatScreen
+from agent.tui.text import BAD, WARNING
+from agent.workspace.paths import find_root
+
+if TYPE_CHECKING:
+    from agent.tui.app import Start
+
+_PAST_MESSAGES = """
+    SELECT json_extract(data, '$.text') FROM events JOIN sessions ON sessions.id = session
+    WHERE type = 'user' AND repository = ? AND parent IS NULL ORDER BY events.id DESC LIMIT 200
+"""
+
+
+class Driver:
+    database: Database
+
+    def __init__(self, screen: ChatScreen, start: "Start"):
+        self.screen, self.directory, self.root = screen, start.directory, find_root(start.directory)
+        self.presenter = Presenter(screen)
+        self.farewell = ""
+        self.resume: str | None = None
+        """The session that the command line asked for."""
+        self._start = start
+        self._settings = Settings()
+        self._controls: Controls | None = None
+        self._session_scope = AsyncExitStack()
+        self._waiting: deque[str] = deque()
+        self._steering: list[str] = []
+        self._arrived = asyncio.Event()
+        self._job: asyncio.Task[None] | None = None
+        self._steerable = self._closing = False
+
+    @property
+    def controls(self) -> Controls:
+        if self._controls is None:
+            raise UsageError("No model is connected. Choose one with /model.")
+        return self._controls
+
+    @property
+    def bill(self) -> Bill:
+        assert self.controls
+        return self.presenter.bill
+
+    @property
+    def settings(self) -> Settings:
+        """A change of model, policy or budget carries over to the next session."""
+        return self._controls.settings if self._controls else self._settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @property
+    def connected(self) -> bool:
+        return self._controls is not None
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None or bool(self._waiting)
+
+    async def serve(self, early: Iterable[str]) -> None:
+        """Runs until cancelled. Raises only for bad flags or settings."""
+        self._waiting.extend(early)
+        loaded = self._start.load_settings()
+        self.settings = loaded.settings
+        with Database() as self.database:
+            self.resume = self._start.find_session(self.database)
+            past = self.database.query(_PAST_MESSAGES, (str(self.root),))
+            self.screen.composer.remember(dict.fromkeys(row[0] for row in reversed(past)))
+            self.screen.composer.suggest = Completer(self.root, loaded.settings).suggest
+            try:
+                if loaded.withheld and await self._do(questions.ask_trust(self.screen, self.root, loaded)):
+                    loaded = self._start.load_settings()
+                    self.settings = loaded.settings
+                for warning in loaded.warnings:
+                    self.screen.conversation.say(warning, WARNING)
+                await self._do(self._begin())
+                while True:
+                    while self._waiting:
+                        await self._do(self._carry_out(self._waiting.popleft()))
+                    self._arrived.clear()
+                    await self._arrived.wait()
+            finally:
+                self._closing = True
+                if self._job:
+                    self._job.cancel()
+                    await asyncio.wait([self._job])
+                await self._session_scope.aclose()
+
+    def submit(self, text: str) -> None:
+        command = commands.find(text, self.root)
+        try:
+            if command and command.at_once and (self.connected or not self.busy or command.name == "quit"):
+                self.screen.run_worker(self._reporting(command.call(self, text)))
+            elif self._steerable and not command and not text.startswith("!"):
+                self.controls.session.steer(text)
+                self._steering.append(text)
+            else:
+                self._waiting.append(text)
+                self._arrived.set()
+        except FarthingError as error:
+            self.screen.conversation.say(str(error), BAD)
+            self.screen.composer.hand_back([text])
+        self._show_queue()
+
+    def interrupt(self) -> None:
+        if self._job and not self._job.cancelling():
+            self._job.cancel()
+            self._hand_back_queue()
+
+    async def open(self, resume: str | None) -> None:
+        """The session that is open stays so if the new one cannot be opened."""
+        self.screen.activity.show("Connecting")
+        launch, early = Launch("chat", self.directory, self.settings, resume), list[Event]()
+        opened = False
+
+        def subscriber(event: Event) -> None:
+            if opened:
+                self._hear(event)
+            elif not event.journaled:
+                self.presenter.show(event)
+            else:
+                early.append(event)
+
+        async with AsyncExitStack() as scope:
+            opening = open_session(
+                launch, self.database, subscriber, lambda r: questions.approve(self.screen, r)
+            )
+            controls = Controls(await scope.enter_async_context(opening))
+            scope.callback(self._leave, controls)
+            await self.presenter.begin(controls, early)
+            await self._session_scope.aclose()
+            self._controls, self._session_scope, opened = controls, scope.pop_all(), True
+
+    async def run(self, text: str | None) -> None:
+        """Works on a message, or goes on with the last one."""
+        session = self.controls.session
+        self.screen.activity.show("Waiting for the model")
+        model = session.transcript.configured.model
+        attached = await asyncio.to_thread(attach, session.bench.context, model, text or "")
+        for warning in attached.warnings:
+            self.screen.conversation.say(warning, WARNING)
+        self._steerable = True
+        try:
+            result = await session.run(text, None, tuple(attached.images), tuple(attached.observations))
+        finally:
+            self._steerable = False
+        await self._follow_up(result)
+
+    async def _follow_up(self, result: Result) -> None:
+        if result.status not in ("done", "unverified"):
+            self._hand_back_queue()
+        elif self.controls.planning and not self._waiting and await questions.accept_plan(self.screen):
+            self.controls.set_planning(False)
+            await self.run("Carry out the plan.")
+
+    async def _begin(self) -> None:
+        if not (self.settings.model or self.settings.api_base or self.resume):
+            await choose_and_remember(self)
+        else:
+            await self.open(self.resume)
+
+    async def _carry_out(self, text: str) -> None:
+        self._show_queue()
+        if command := commands.find(text, self.root):
+            await command.call(self, text)
+        elif text.startswith("!"):
+            self.screen.activity.show(text)
+            await self.controls.run_command(text[1:].strip())
+        else:
+            await self._send(text)
+
+    async def _send(self, text: str) -> None:
+        """A message that never reaches the journal goes back to the input."""
+        before = self.presenter.messages
+        try:
+            check_task(text)
+            if not self.connected:
+                await self._begin()
+            await self.run(text)
+        finally:
+            if self.presenter.messages == before and not self._closing:
+                self.screen.composer.hand_back([text])
+
+    async def _do(self, work: Awaitable[None]) -> bool:
+        """Runs a job that Esc can cancel, and says whether it came to its end."""
+        self._job = job = asyncio.create_task(self._reporting(work))
+        await asyncio.wait([job])
+        self._job = None
+        self.presenter.rest()
+        return not job.cancelled()
+
+    async def _reporting(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+            return
+        except FarthingError as error:
+            problem = str(error) + ("" if self.connected or "/model" in str(error) else "\nOr use /model.")
+        except Exception as error:
+            problem = f"{error!r:.300}\nThis is a bug in Farthing. The session is saved, and you can go on."
+        self.screen.conversation.say(problem, BAD)
+        self._hand_back_queue()
+
+    def _hear(self, event: Event) -> None:
+        if self._closing:
+            self.presenter.count(event)
+            return
+        if isinstance(event, UserMessage) and event.steering:
+            del self._steering[:1]
+            self._show_queue()
+        self.presenter.show(event)
+
+    def _hand_back_queue(self) -> None:
+        if unsent := [*self._steering, *self._waiting]:
+            self._steering.clear()
+            self._waiting.clear()
+            if not self._closing:
+                self.screen.composer.hand_back(unsent)
+                self._show_queue()
+
+    def _show_queue(self) -> None:
+        self.screen.activity.show_queue([*self._steering, *self._waiting] if self._job else [])
+
+    def _leave(self, controls: Controls) -> None:
+        session = controls.session.id
+        if not discard_if_unused(self.database, session) and self._closing:
+            place = "" if find_root(Path.cwd()) == self.root else f" -C {shlex.quote(str(self.root))}"
+            bill = self.presenter.bill
+            self.farewell = f"{bill_line(bill.usage, bill.cost)}\nTo go on: agent{place} --resume {session}"

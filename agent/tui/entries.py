@@ -1,0 +1,199 @@
+"""How each event is drawn in the conversation, live or resumed. Widgets are made only when needed."""
+
+import json
+from functools import partial
+
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from agent import __version__
+from agent.context.state import clip, describe_call
+from agent.display import counted, money
+from agent.engine.controls import Controls
+from agent.events import (
+    Alert,
+    Configured,
+    Event,
+    FilesChanged,
+    Folded,
+    Notice,
+    Observation,
+    Reply,
+    RequestFailed,
+    Result,
+    SessionStarted,
+    ToolResult,
+    UserMessage,
+)
+from agent.ledger.reports.figures import duration
+from agent.outcome import Outcome, join_parts
+from agent.tools.logs.lines import without_escapes
+from agent.tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, coloured, hunks, lines, short, shown
+from agent.tui.widgets.answer import Answer
+from agent.tui.widgets.conversation import Entry
+from agent.tui.widgets.foldable import Foldable
+
+_PREVIEW_LINES = 20
+_LONG_MESSAGE = 2000
+_TESTS = {"passed": "tests pass", "failed": "tests fail", "known_failures": "only known failures remain"}
+_NEXT_STEPS = {
+    "interrupted": "Say what to do instead, or /retry to go on.",
+    "budget": "Raise it with /budget, then /retry.",
+    "provider_error": "/retry tries again, and /model switches.",
+    "loop": "Say what to try instead.",
+}
+_PLAN = {
+    "plan_on": "Plan mode: edits and commands are refused until you accept a plan. /plan leaves it.",
+    "plan_off": "Plan mode is off.",
+}
+
+
+class Entries:
+    def __init__(self, controls: Controls):
+        self._load_output = controls.session.recorder.load_output
+        self._configured = False
+
+    def of(self, event: Event) -> list[Entry]:
+        """A reply's text comes last."""
+        match event:
+            case SessionStarted():
+                return [partial(_welcome, event)]
+            case UserMessage():
+                return [partial(_message, event)]
+            case Reply():
+                thought: list[Entry] = (
+                    [partial(_reasoning, event.reasoning)] if event.reasoning.strip() else []
+                )
+                return [*thought, partial(Answer, event.text)] if event.text.strip() else thought
+            case ToolResult() if event.call.name == "run_plan" and not event.shown_tokens:
+                return []
+            case ToolResult() | Observation():
+                return [partial(self._result, event)]
+            case Folded() if event.state:
+                return [partial(_fold, event)]
+        remark = self._remark(event)
+        return [partial(Static, remark, classes="spaced")] if remark else []
+
+    def _remark(self, event: Event) -> Content | None:
+        match event:
+            case Configured():
+                changed, self._configured = self._configured, True
+                return (
+                    shown(f"Now {event.model.name}, policy {event.policy.name}.", MUTED) if changed else None
+                )
+            case Alert():
+                return shown(event.text, WARNING)
+            case RequestFailed(retry_in=float(seconds)):
+                return shown(f"{event.reason} Retrying in {seconds:.1f} s.", WARNING)
+            case Notice() if event.topic in _PLAN:
+                return shown(_PLAN[event.topic], ACCENT)
+            case FilesChanged(cause="command" | "undo"):
+                paths = clip(", ".join(change.path for change in event.changes), 300)
+                return shown(
+                    f"{'Restored' if event.cause == 'undo' else 'The command changed'} {paths}", MUTED
+                )
+            case Result():
+                return _verdict(event)
+        return None
+
+    def _result(self, event: ToolResult | Observation) -> Widget:
+        outcome = event.outcome
+        name, _, rest = _label(event).partition(" ")
+        mark = shown("✓ ", GOOD) if outcome.ok else shown("✗ ", BAD)
+        title = Content.assemble(mark, shown(name, "bold"), shown(f" {rest}".rstrip()), _gist(outcome))
+        size = f"{short(event.raw_tokens)} → {short(event.shown_tokens)} tok"
+
+        def full() -> str:
+            return without_escapes(self._load_output(event.handle) or "(no longer stored)")
+
+        return Foldable(title, partial(_as_sent, event), size, _preview(event), full)
+
+
+def _welcome(event: SessionStarted) -> Widget:
+    place = event.repository.rpartition("/")[2]
+    return Static(shown("Farthing", "bold") + shown(f" {__version__} in {place} · /help lists keys", MUTED))
+
+
+def _message(event: UserMessage) -> Widget:
+    head = "\n".join(event.text[:_LONG_MESSAGE].split("\n")[:_PREVIEW_LINES])
+    if head != event.text:
+        title, size = shown(clip(head, 200)), counted(event.text.count("\n") + 1, "line")
+        return Foldable(title, lambda: shown(head), size, full=lambda: event.text).add_class("user")
+    notes = ["steering"] * event.steering + [counted(len(event.images), "image")] * bool(event.images)
+    return Static(shown(event.text) + shown("".join(f"  ({note})" for note in notes), MUTED), classes="user")
+
+
+def _reasoning(text: str) -> Widget:
+    style = f"italic {MUTED}"
+    return Foldable(shown("∴ Reasoning", style), lambda: shown(text.strip(), style))
+
+
+def _fold(event: Folded) -> Widget:
+    title = shown(f"▼ Folded steps up to {event.through_step} ({event.reason.replace('_', ' ')})", ACCENT)
+    size = f"{short(event.tokens_before)} → {short(event.tokens_after)} tok"
+    return Foldable(title, lambda: shown(join_parts(event.state), MUTED), size)
+
+
+def _label(event: ToolResult | Observation) -> str:
+    if isinstance(event, ToolResult):
+        return describe_call(event.call.name, event.call.arguments)
+    if event.source in ("mention", "command"):
+        heading = clip(str(event.outcome.parts[0]), 200)
+        return heading.removesuffix(":") if event.source == "mention" else f"! {heading.partition(': ')[2]}"
+    return f"check {event.outcome.tests.command}" if event.outcome.tests else event.source
+
+
+def _gist(outcome: Outcome) -> Content:
+    if outcome.edits:
+        signs = [line[:1] for edit in outcome.edits for line in hunks(edit.diff)]
+        return shown(f"  +{signs.count('+')}", GOOD) + shown(f" -{signs.count('-')}", BAD)
+    if outcome.tests and outcome.tests.summary:
+        return shown(f"  {clip(outcome.tests.summary, 100)}", GOOD if outcome.ok else BAD)
+    return Content()
+
+
+def _preview(event: ToolResult | Observation) -> Content | None:
+    outcome = event.outcome
+    if outcome.edits:
+        several = len(outcome.edits) > 1
+        rows = [row for e in outcome.edits for row in [f" {e.path}"] * several + hunks(e.diff)]
+        return _leading(rows, coloured(rows[:_PREVIEW_LINES]))
+    if isinstance(event, Observation) and event.source == "command":
+        rows = join_parts(outcome.parts[1:]).split("\n")
+        return _leading(rows, shown("\n".join(rows[:_PREVIEW_LINES])))
+    if not outcome.ok and not outcome.tests:
+        return shown(clip(outcome.text.partition("\n")[0], 300), BAD)
+    return None
+
+
+def _leading(rows: list[str], head: Content) -> Content:
+    rest = len(rows) - _PREVIEW_LINES
+    return lines(head, shown(f"… {counted(rest, 'more line')}", MUTED)) if rest > 0 else head
+
+
+def _as_sent(event: ToolResult | Observation) -> Content:
+    rows = [coloured(hunks(edit.diff)) for edit in event.outcome.edits]
+    if isinstance(event, ToolResult) and not rows:
+        rows.append(shown(clip(json.dumps(event.call.arguments, ensure_ascii=False), 2000), MUTED))
+    if not event.shown:
+        return lines(*rows, shown("Not sent to the model:", ACCENT), shown(event.outcome.text))
+    return lines(*rows, shown("The model saw:", ACCENT), shown(join_parts(event.shown)))
+
+
+def _verdict(result: Result) -> Content:
+    facts = [
+        counted(len(result.changed_files), "file") + " changed" if result.changed_files else "",
+        _TESTS.get(result.tests, "not tested" if result.changed_files else ""),
+        counted(result.turns, "turn"),
+        f"{'~' * result.usage.estimated}{short(result.usage.total_tokens)} tokens",
+        "" if result.cost is None else money(result.cost),
+        duration(result.seconds),
+    ]
+    rows = [shown("  " + " · ".join(filter(None, facts)), MUTED)] if result.turns else []
+    if result.altered_tests:
+        rows.insert(0, shown(f"Existing tests were altered: {', '.join(result.altered_tests)}", WARNING))
+    if result.exit_code:
+        problem = shown(result.reason, WARNING if result.status == "interrupted" else BAD)
+        rows.insert(0, problem + shown(f" {_NEXT_STEPS.get(result.status, '')}"))
+    return lines(*rows)

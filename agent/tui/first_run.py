@@ -1,0 +1,108 @@
+"""Offers the models that are at hand: by a key, on a local server, at an address, or embedded."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from agent.errors import FarthingError, UsageError
+from agent.models.routes import Route, find_route, has_prefix, is_local
+from agent.models.selection import found_keys
+from agent.models.server import Server
+from agent.settings.locations import config_folder
+from agent.settings.schema import Settings
+from agent.tui.screen import ChatScreen
+from agent.tui.widgets.picker import pick, type_in
+from agent.workspace.atomic import write_atomically
+
+if TYPE_CHECKING:
+    from agent.tui.driver import Driver
+
+# Those of llama.cpp, vLLM, Ollama and LM Studio.
+USUAL_SERVERS = tuple(f"http://127.0.0.1:{port}/v1" for port in (8080, 8000, 11434, 1234))
+
+
+@dataclass(frozen=True)
+class Pick:
+    model: str
+    api_base: str | None = None
+
+
+async def choose(screen: ChatScreen, settings: Settings) -> Pick | None:
+    screen.activity.show("Looking for models")
+    # Whatever listens on a usual port is not sent any key.
+    routes = {address: Route("openai", "", address, key_variable="") for address in USUAL_SERVERS}
+    if settings.api_base:
+        routes[settings.api_base] = find_route("", settings)
+    served = await asyncio.gather(*(asyncio.to_thread(_served_quietly, route) for route in routes.values()))
+    screen.activity.show("")
+    embedded = "about 6 GB to download" if find_spec("mistralrs") else "needs: pip install 'farthing[local]'"
+    choices: list[tuple[str, str, Pick | str]] = [
+        *((model, f"{variable} is set", Pick(model)) for variable, model in found_keys().items()),
+        *(
+            (name, f"running at {route.place}", Pick(name, address))
+            for (address, route), names in zip(routes.items(), served, strict=True)
+            for name in names
+        ),
+        *((name, "in your settings", Pick(name, settings.api_base)) for name in settings.models),
+        ("A server's address…", "any that speaks OpenAI's format", "address"),
+        ("A hosted model's name…", "any that litellm knows", "name"),
+        ("The embedded model", f"small and slow; {embedded}", Pick("local")),
+    ]
+    chosen = await pick(screen.app, "Choose a model", choices)
+    if chosen == "name":
+        name = await type_in(screen.app, "The model's name", "provider/model")
+        return Pick(name) if name else None
+    return await _at_an_address(screen) if isinstance(chosen, str) else chosen
+
+
+async def choose_and_remember(driver: "Driver") -> None:
+    if (chosen := await choose(driver.screen, driver.settings)) is None:
+        raise UsageError("No model is chosen. Choose one with /model.")
+    await connect_first(driver, chosen)
+
+
+async def connect_first(driver: "Driver", chosen: Pick) -> None:
+    """The first model that works becomes the user's default, unless they had named one."""
+    before = driver.settings
+    driver.settings = before.model_copy(update=vars(chosen))
+    try:
+        await driver.open(driver.resume)
+    finally:
+        if not driver.connected:
+            driver.settings = before
+    if not (before.model or before.api_base):
+        path = config_folder() / "config.toml"
+        # Keys outside a table must come first in the file.
+        keys = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in vars(chosen).items() if v)
+        try:
+            rest = path.read_text("utf-8-sig") if path.exists() else ""
+            write_atomically(path.resolve(), (keys + rest).encode())
+        except OSError as error:
+            raise UsageError(f"Cannot save the choice in {path}: {error.strerror}.") from None
+        driver.screen.conversation.say(f"Saved as your default model, in {path}.")
+
+
+async def _at_an_address(screen: ChatScreen) -> Pick | None:
+    if not (address := await type_in(screen.app, "The server's address", USUAL_SERVERS[0])):
+        return None
+    names = await asyncio.to_thread(_served, find_route("", Settings(api_base=address)))
+    choices = [(name, "", Pick(name, address)) for name in names]
+    return choices[0][2] if len(names) == 1 else await pick(screen.app, "Choose a model", choices)
+
+
+def _served(route: Route) -> list[str]:
+    with Server(route) as server:
+        # A name that looks like a provider's must not bring that provider's key to this server.
+        return [
+            f"hosted_vllm/{name}" if has_prefix(name) or is_local(name) else name
+            for name in server.model_names()
+        ]
+
+
+def _served_quietly(route: Route) -> list[str]:
+    with suppress(FarthingError):
+        return _served(route)
+    return []

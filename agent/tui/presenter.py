@@ -1,0 +1,129 @@
+"""Maps the session's events to what is on the screen."""
+
+import asyncio
+from collections.abc import Iterable
+
+from agent.context.state import describe_call
+from agent.engine.controls import Controls
+from agent.events import (
+    Alert,
+    Call,
+    CallStarted,
+    Delegated,
+    Delta,
+    Event,
+    Progress,
+    Reply,
+    RequestFailed,
+    Result,
+    ToolResult,
+    UserMessage,
+)
+from agent.tui import gauges
+from agent.tui.bill import Bill
+from agent.tui.entries import Entries
+from agent.tui.screen import ChatScreen
+from agent.tui.widgets.answer import Answer
+
+_WAITING = "Waiting for the model"
+
+
+class Presenter:
+    bill: Bill
+
+    def __init__(self, screen: ChatScreen):
+        self.messages = 0
+        self._screen, self._conversation, self._activity = screen, screen.conversation, screen.activity
+        self._entries: Entries | None = None
+        self._draft: Answer | None = None
+        self._running: dict[str, Call] = {}
+        self._warned: set[str] = set()
+
+    async def begin(self, controls: Controls, opening: Iterable[Event]) -> None:
+        """Draws a session's past, and then the warnings among the events of its `opening`."""
+        recorder = controls.session.recorder
+        bill = Bill(controls)
+        await asyncio.to_thread(bill.catch_up)
+        entries = Entries(controls)
+        past = [entry for event in recorder.events for entry in entries.of(event)]
+        self._conversation.replace(past, keep_remarks=self._entries is None)
+        self.bill, self._entries = bill, entries
+        self._screen.panel.source = lambda width: gauges.panel(bill, width)
+        for event in opening:
+            if isinstance(event, Alert) and event.text not in self._warned:
+                self._warned.add(event.text)
+                self.show(event)
+        self._refresh_gauges()
+
+    def count(self, event: Event) -> None:
+        self.bill.apply(event)
+
+    def show(self, event: Event) -> None:
+        self._track_activity(event)
+        if self._entries is None or isinstance(event, Progress):
+            return
+        if isinstance(event, Delta):
+            self._stream(event)
+            return
+        self.count(event)
+        self.messages += isinstance(event, UserMessage)
+        entries = self._entries.of(event)
+        answer = None
+        if self._draft and isinstance(event, Reply) and event.text.strip():
+            answer = entries.pop()
+            self._draft.become(event.text)
+        for entry in entries:
+            self._conversation.add(entry)
+        if isinstance(event, Reply | RequestFailed | Result):
+            # What never became a reply is not in the journal, so the screen does not keep it either.
+            self._conversation.end_draft(answer)
+            self._draft = None
+        self._refresh_gauges()
+
+    def rest(self) -> None:
+        self._running.clear()
+        self._activity.show("")
+        self._conversation.end_draft(None)
+        self._draft = None
+        self._refresh_gauges()
+
+    def _stream(self, delta: Delta) -> None:
+        if delta.channel != "text":
+            self._activity.add_output(delta.text)
+        elif self._draft:
+            self._draft.extend(delta.text)
+        elif delta.text.strip():
+            self._draft = Answer()
+            self._conversation.begin_draft(self._draft)
+            self._draft.extend(delta.text)
+
+    def _track_activity(self, event: Event) -> None:
+        match event:
+            case Progress():
+                self._activity.show(event.text)
+            case Delta(channel="reasoning"):
+                self._activity.show("Thinking")
+            case Delta(channel="text"):
+                self._activity.show("Writing")
+            case CallStarted():
+                self._running[event.call.id] = event.call
+                self._show_running()
+            case ToolResult():
+                self._running.pop(event.call.id, None)
+                self._show_running()
+            case Delegated(event=CallStarted(call=call)):
+                self._activity.show(f"explore: {describe_call(call.name, call.arguments)}")
+            case Result():
+                self._activity.show("")
+            case UserMessage() | RequestFailed():
+                self._activity.show(_WAITING)
+
+    def _show_running(self) -> None:
+        calls = (describe_call(call.name, call.arguments) for call in self._running.values())
+        self._activity.show(", ".join(calls) or _WAITING)
+
+    def _refresh_gauges(self) -> None:
+        if self._entries:
+            self._screen.meter.reading = reading = self.bill.reading()
+            self._screen.composer.set_class(reading.planning, "planning")
+            self._screen.panel.outdate()

@@ -1,0 +1,64 @@
+"""What the user is asked, and in which words."""
+
+import json
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from agent.display import money
+from agent.engine.approvals import Answer, ApprovalRequest
+from agent.engine.controls import Rewrite
+from agent.errors import UsageError
+from agent.settings.load import Loaded, load_settings
+from agent.settings.locations import REPOSITORY_CONFIG
+from agent.settings.trust import grant
+from agent.tui.screen import ChatScreen
+from agent.tui.text import coloured, lines, shown
+
+
+async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
+    if request.effect == "write":
+        title, body = "Make this edit?", coloured(request.detail.removesuffix("\n").split("\n"))
+    else:
+        title, body = (
+            "Run the tests?" if request.call.name == "run_test" else "Run this?",
+            shown(request.detail),
+        )
+    choices = {"y": "Yes, once", "a": f"Always in this session: {request.scope:.200}", "n": "No, and say why"}
+    key, reason = await screen.ask(title, body, choices, explained="n")
+    return Answer(key != "n", always=key == "a", reason=reason)
+
+
+async def ask_trust(screen: ChatScreen, root: Path, loaded: Loaded) -> None:
+    values = to_jsonable_python(loaded.withheld)
+    body = lines(
+        shown("These settings run code, name a server or loosen a guard:"),
+        *(
+            shown(f"  {key} = {json.dumps(value, ensure_ascii=False)}", "bold")
+            for key, value in values.items()
+        ),
+    )
+    choices = {"n": "No, ignore them for now", "y": "Yes, until the file changes"}
+    key, _ = await screen.ask(f"Trust {REPOSITORY_CONFIG}?", body, choices)
+    if key == "y":
+        now = load_settings(root, {}).withheld
+        if any(loaded.withheld.get(name, value) != value for name, value in now.items()):
+            raise UsageError(f"{REPOSITORY_CONFIG} changed while you read it, so it is not trusted.")
+        grant(root)
+
+
+async def accept_plan(screen: ChatScreen) -> bool:
+    key, _ = await screen.ask("Accept the plan?", None, {"y": "Yes, carry it out", "n": "No, keep planning"})
+    return key == "y"
+
+
+async def accept_rewrite(screen: ChatScreen, action: str, rewrite: Rewrite) -> bool:
+    """Asks only if there is a cache to lose."""
+    if not rewrite.uncached:
+        return True
+    price = "" if not rewrite.extra_cost else f", {money(rewrite.extra_cost)} more than from the cache"
+    text = f"This throws cached tokens away: the next request reads about {rewrite.uncached:,} anew{price}."
+    if rewrite.tokens_after < rewrite.tokens_before:
+        text += f" The prompt shrinks from {rewrite.tokens_before:,} to {rewrite.tokens_after:,} tokens."
+    key, _ = await screen.ask(f"{action}?", shown(text), {"y": "Yes", "n": "No"})
+    return key == "y"

@@ -1,0 +1,104 @@
+"""The layout, and the keys that move around it."""
+
+from collections.abc import Mapping
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.events import Key, Resize
+from textual.screen import Screen
+
+from agent.tui.widgets.activity import Activity
+from agent.tui.widgets.composer import Composer, Suggestions
+from agent.tui.widgets.conversation import Conversation
+from agent.tui.widgets.meter import Meter
+from agent.tui.widgets.panel import Panel
+from agent.tui.widgets.question import Question
+
+_WIDTH_FOR_PANEL = 120
+
+
+class ChatScreen(Screen[None]):
+    DEFAULT_CSS = """
+    ChatScreen .spaced { margin-top: 1; }
+    ChatScreen .user { margin: 1 0 0 0; padding: 0 1; border-left: outer $primary; background: $primary 10%; }
+    """
+    AUTO_FOCUS = "Composer"
+    BINDINGS = [
+        Binding("pageup", "page_up"),
+        Binding("pagedown", "page_down"),
+        Binding("ctrl+t", "toggle_panel"),
+        Binding("ctrl+o", "browse"),
+        Binding("shift+tab", "app.submit('/plan')"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conversation, self.activity = Conversation(), Activity()
+        self._suggestions = Suggestions()
+        self.composer, self.meter, self.panel = Composer(self._suggestions), Meter(), Panel()
+        self.question: Question | None = None
+        self._panel_chosen = False
+
+    def compose(self) -> ComposeResult:
+        with Horizontal():
+            yield Vertical(self.conversation, self.activity, self._suggestions, self.composer)
+            yield self.panel
+        yield self.meter
+
+    async def ask(
+        self, title: str, body: Content | None, choices: Mapping[str, str], explained: str = ""
+    ) -> tuple[str, str]:
+        """The key chosen, and any reason given."""
+        self.question = question = Question(title, body, choices, explained)
+        self.activity.display = False
+        try:
+            await self.mount(question, before=self._suggestions)
+            # The next letter of a message that is being typed must not answer it.
+            if not self.composer.text:
+                question.take_focus()
+            if not self.app.app_focus:
+                self.app.bell()
+            return await question.answer
+        finally:
+            self.question, self.activity.display = None, True
+            self.set_focus(self.composer)
+            question.remove()
+
+    def on_composer_submitted(self) -> None:
+        self.conversation.follow()
+        if self.question:
+            self.question.take_focus()
+
+    def on_key(self, event: Key) -> None:
+        if event.key == "tab" and self.question and self.focused is self.composer:
+            event.stop()
+            self.question.take_focus()
+
+    def on_resize(self, event: Resize) -> None:
+        if not self._panel_chosen:
+            self.panel.display = event.size.width >= _WIDTH_FOR_PANEL
+
+    def action_toggle_panel(self) -> None:
+        self._panel_chosen, self.panel.display = True, not self.panel.display
+
+    def action_page_up(self) -> None:
+        self.conversation.page_up()
+
+    def action_page_down(self) -> None:
+        self.conversation.scroll_page_down(animate=False)
+
+    def action_browse(self) -> None:
+        if self.browsing:
+            self.stop_browsing()
+        elif calls := self.conversation.query("Foldable"):
+            calls.last().focus()
+
+    @property
+    def browsing(self) -> bool:
+        return self.conversation.has_focus_within
+
+    def stop_browsing(self) -> None:
+        self.composer.focus()
+        self.conversation.follow()

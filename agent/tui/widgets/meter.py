@@ -1,0 +1,63 @@
+"""The line that is always in view: the model, the window and the bill."""
+
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.reactive import reactive
+from textual.widget import Widget
+
+from agent.tui.text import ACCENT, BAD, MUTED, WARNING, short, shown
+
+_SEPARATOR = shown(" · ", MUTED)
+
+
+@dataclass(frozen=True)
+class Reading:
+    model: str
+    policy: str
+    planning: bool
+    prompt_tokens: int
+    window: int | None
+    tokens: str
+    cache_share: float | None
+    cost: str
+    budget: str = ""
+    budget_share: float = 0.0
+
+
+class Meter(Widget):
+    DEFAULT_CSS = "Meter { height: 1; padding: 0 1; text-wrap: nowrap; }"
+    reading: reactive[Reading | None] = reactive(None)
+
+    def render(self) -> Content:
+        if (reading := self.reading) is None:
+            return shown("no model yet", MUTED)
+        mode = shown("PLAN ", f"bold {ACCENT}") if reading.planning else Content()
+        policy = _SEPARATOR + shown(reading.policy, MUTED)
+        # Words give way before figures do, and then the model's name.
+        for roomy in (True, False):
+            figures = _figures(reading, roomy)
+            room = self.size.width - mode.cell_length - policy.cell_length - figures.cell_length - 2
+            model = shown(reading.model if roomy else reading.model.rpartition("/")[2])
+            if model.cell_length <= room:
+                break
+        names = mode + model.truncate(max(room, 4), ellipsis=True) + policy
+        return names.pad_right(max(self.size.width - names.cell_length - figures.cell_length, 1)) + figures
+
+
+def _figures(reading: Reading, roomy: bool) -> Content:
+    context = shown(f"ctx {short(reading.prompt_tokens)}")
+    if reading.window:
+        share = reading.prompt_tokens / reading.window
+        whole = f" of {short(reading.window)}" if roomy else ""
+        context = shown(f"ctx {share:.0%}{whole}", _urgency(share))
+    cached = "cache ?" if reading.cache_share is None else f"cache {reading.cache_share:.0%}"
+    parts = [context, shown(f"{reading.tokens} {'tokens' if roomy else 'tok'}"), shown(cached)]
+    parts.append(shown(reading.cost, "bold"))
+    if reading.budget:
+        parts.append(shown(reading.budget, _urgency(reading.budget_share)))
+    return (_SEPARATOR if roomy or not reading.budget else Content("  ")).join(parts)
+
+
+def _urgency(share: float) -> str:
+    return BAD if share >= 0.9 else WARNING if share >= 0.7 else ""
