@@ -21,10 +21,12 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.journal import append
-from agent.outcome import Code, Outcome
+from agent.outcome import Code, Outcome, SuiteRun
 from agent.policy import Policy
 
 PRICES = Prices(input=3.0, output=15.0, cache_read=0.3, cache_write=3.75)
+REFUSED = ("patch_file", {"path": "a.py"}, Outcome(("Error",), ok=False))
+RED = ("run_test", {}, Outcome(("1 failed",), ok=False, tests=SuiteRun("pytest", 1)))
 
 
 def source(path, lines):

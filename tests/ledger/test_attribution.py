@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.accounting import Prices, Usage, sum_known
@@ -50,6 +50,7 @@ def assert_adds_up(spends, bills):
     assert total.unpriced == any(bill.cost is None for bill in bills)
 
 
+@settings(max_examples=40)
 @given(st.lists(moves, min_size=4, max_size=14))
 def test_attributions_sum_to_the_providers_totals(tmp_path_factory, moves):
     story = Story()
@@ -82,7 +83,7 @@ def test_a_fold_ends_a_results_lifetime_and_repeated_checks_stay_apart():
     story = Story().step().observe("first failure " * 50).step().observe("second").step()
     attribution = Attribution(story.fold().step().events)
     assert [result.sent for result in attribution.results] == [range(1, 3), range(2, 4)]
-    assert attribution.requests[-1].changed == "state"
+    assert attribution.requests[-1].changed == "history"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ It needs no database, so a live session can feed it too.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import zip_longest
 
 from agent.context.messages import Request
 from agent.context.transcript import Transcript
@@ -102,6 +103,8 @@ class Attribution:
         stretches = list(self._stretches(request))[::-1]
         if billed.purpose == "summary":
             stretches.append(("state", max(billed.split.total - request.tokens, 0), None))
+        # An absent part is known to have cost nothing.
+        stretches += [(part, 0, None) for part in PROMPT_PARTS]
         parts = {part: Spend() for part in PROMPT_PARTS} | {"output": output_share(billed)}
         place = len(self.requests)
         shares = share_prompt(billed, [tokens for _, tokens, _ in stretches])
@@ -156,6 +159,6 @@ def _first_change(before: Request, after: Request) -> str | None:
         return "tools"
     for old, new in zip(before.messages, after.messages, strict=False):
         if old is not new and old != new:
-            pairs = zip(old.segments, new.segments, strict=False)
-            return next((mine for theirs, mine in pairs if mine != theirs), new.segments[0]).part
+            differing = (was or now for was, now in zip_longest(old.segments, new.segments) if was != now)
+            return next(differing, old.segments[0]).part
     return None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 from agent.events import ToolResult
 from agent.ledger.analysis.attribution import Attribution
@@ -34,6 +34,9 @@ def estimate_savings(sessions: list[Attribution]) -> list[Saving]:
     credits: dict[str, Spend] = defaultdict(Spend)
     debits: dict[str, Spend] = defaultdict(Spend)
     for session in sessions:
+        # No offset is a known zero, where an empty sum would read as unknown.
+        for mechanism, request in product(MECHANISMS, session.requests[:1]):
+            debits[mechanism].add(request.priced(0))
         for mechanism, spend in (*_left_out(session), *_batching(session), *_cache_reads(session)):
             credits[mechanism].add(spend)
         for mechanism, spend in (*_fetched_back(session), *_rewrites(session), *_cache_writes(session)):

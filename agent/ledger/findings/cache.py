@@ -17,6 +17,7 @@ _USUAL_SECONDS = 300
 # Automatic caches promise nothing, so one unexplained miss is chance.
 _FEWEST_UNEXPLAINED = 2
 
+_PART_NAMES: dict[str | None, str] = {"system": "system text", "tools": "tool list", "state": "task state"}
 _ADVICE = {
     "model": "A cache belongs to one model. Keep --model the same, or start a new session to change it.",
     "expiry": "Fold after a pause, when the prompt is read anew anyway: --set context_summary=true. "
@@ -55,13 +56,13 @@ def _missed(before: RequestRecord, request: RequestRecord) -> int:
 def _cause(before: RequestRecord, request: RequestRecord) -> tuple[str, str] | None:
     """None for a fold that was priced, forced or asked for: its rewrite is the plan."""
     reasons = {fold.reason for fold in request.folds}
+    change = f"the first segment that changed was the {_PART_NAMES.get(request.changed, request.changed)}"
     if before.billed.model != request.billed.model:
         return "model", f"the model changed from {before.billed.model} to {request.billed.model}"
     if request.changed in ("system", "tools"):
-        part = "the system text" if request.changed == "system" else "the tool list"
-        return "prefix", f"the first segment that changed was {part}"
+        return "prefix", change
     if request.idle_seconds > (request.configured.model.cache_seconds or _USUAL_SECONDS):
         return "expiry", f"the cache had expired, after a pause of {request.idle_seconds / 60:,.0f} min"
-    if "policy" in reasons:
-        return "fold", f"the first segment that changed was the {request.changed}, at a scheduled fold"
+    if "policy" in reasons and request.changed:
+        return "fold", f"{change}, at a scheduled fold"
     return None if reasons else ("server", "the start of the prompt had not changed")
