@@ -54,6 +54,13 @@ LOOSE = {
     ),
     "blank lines left out": ("a\n\n\nb\n\nc\n", "a\nb\nc", "a\nx\nc", "a\n\n\nx\n\nc\n"),
     "only old is wrong": ("f\n\ta = 1\n", "  a = 1", "\ta = 2", "f\n\ta = 2\n"),
+    "deletion with part of the indent": ("a\n    b\n    c\n", "  b\n", "", "a\n    c\n"),
+    "tabs, then alignment": (
+        "\ta\n\t  b\n",
+        "    a\n      b",
+        "    a\n      b\n          c",
+        "\ta\n\t  b\n\t\t  c\n",
+    ),
     "deletion": ("a\n\tb\nc\n", "    b\n", "", "a\nc\n"),
 }
 

@@ -1,5 +1,7 @@
 """Applies edits to drafts, each to the result of the one before."""
 
+from collections.abc import Sequence
+
 from agent.errors import ToolError
 from agent.outcome import Outcome
 from agent.tools.base import ToolContext
@@ -26,7 +28,7 @@ class Patcher:
         self._shifts: dict[str, tuple[int, int]] = {}
         """By file: the lines that its hunks have added, and how far from its header the last one lay."""
 
-    def apply(self, edits: list[Edit]) -> Outcome | None:
+    def apply(self, edits: Sequence[Edit]) -> Outcome | None:
         """Returns the answer to the first edit that matches nothing."""
         if len(edits) > MAX_EDITS:
             raise ToolError(f"One call can make at most {MAX_EDITS} edits. Split it.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 _TAB = 4
+_STEPS = (2, 3, 4, 8)
 
 
 def indent_of(line: str) -> str:
@@ -43,7 +44,8 @@ def translate_indents(
         base = max((other for other in known if other <= width), default=min(known))
         levels, spaces = divmod(width - base, step)
         if levels >= 0:
-            translated[width] = known[base] + unit * levels + " " * spaces
+            # Levels go in front, since tabs come before any spaces that align.
+            translated[width] = unit * levels + known[base] + " " * spaces
         elif known[base].startswith(unit * -levels):
             translated[width] = known[base].removeprefix(unit * -levels) + " " * spaces
         else:
@@ -56,7 +58,7 @@ def _unit_of(lines: Sequence[str]) -> str:
     indents = [indent_of(line) for line in lines]
     if sum(indent.startswith("\t") for indent in indents) * 2 > sum(map(bool, indents)):
         return "\t"
-    steps = Counter(len(b) - len(a) for a, b in pairwise(indents) if len(b) - len(a) > 1)
+    steps = Counter(len(b) - len(a) for a, b in pairwise(indents) if len(b) - len(a) in _STEPS)
     return " " * (steps.most_common(1)[0][0] if steps else _TAB)
 
 
@@ -66,7 +68,8 @@ def _sent_step(indents: list[str], known: dict[int, str], unit: str) -> int:
     if any("\t" in indent for indent in indents):
         return _TAB
     if unit == "\t":
-        return step if step in (2, 3, 8) else _TAB
+        as_wide = any("\t" in real and width == _width(real) for width, real in known.items())
+        return step if step in _STEPS and not as_wide else _TAB
     only_shifted = len(known) > 1 and len({_width(real) - width for width, real in known.items()}) == 1
     # Any other step is more likely an alignment than a level.
     return step if step in (2, 4) and not only_shifted else len(unit)

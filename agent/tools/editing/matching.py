@@ -30,10 +30,11 @@ def match_text(text: str, edit: Edit, breaks: Callable[[str], bool]) -> Match | 
         raise _ambiguous(edit, [text.count("\n", 0, start) for start in starts])
     exact = Replacement(starts[0], starts[0] + len(edit.old), edit.new)
     shifted = _shifted(text, edit, exact)
-    # Part of an indent is a mistake. None at all may be meant, if the further lines of `new` allow for it.
-    if shifted and (
-        edit.old[0] in " \t" or (breaks(exact.applied_to(text)) and not breaks(shifted.applied_to(text)))
-    ):
+    if shifted is None:
+        return Match(exact)
+    # Leaving out the whole indent may be meant, if the further lines of `new` allow for it.
+    mistaken = edit.old[0] in " \t" or not edit.new
+    if mistaken or (breaks(exact.applied_to(text)) and not breaks(shifted.applied_to(text))):
         return Match(shifted, loose=True)
     return Match(exact)
 
@@ -115,14 +116,13 @@ def subject(edit: Edit) -> str:
 
 
 def _shifted(text: str, edit: Edit, exact: Replacement) -> Replacement | None:
-    """The other reading of one line that was quoted without all of its indent and becomes several."""
+    """The other reading of a line that was quoted without all of its indent, and becomes several or none."""
     margin = text[text.rfind("\n", 0, exact.start) + 1 : exact.start]
-    if not (margin.isspace() and len(split_lines(edit.old)) == 1 and len(_filled(split_lines(edit.new))) > 1):
+    regrouped = len(_filled(split_lines(edit.new))) > 1 or (not edit.new and edit.old.endswith("\n"))
+    if not (margin.isspace() and regrouped and _filled(split_lines(edit.old)) == [0]):
         return None
     lines, index = split_lines(text), text.count("\n", 0, exact.start)
-    if not edit.old.strip() or lines[index].strip() != edit.old.strip():
-        return None
-    return _refit(text, lines, [index], edit)
+    return _refit(text, lines, [index], edit) if lines[index].strip() == edit.old.strip() else None
 
 
 def _refit(text: str, lines: list[str], places: list[int], edit: Edit) -> Replacement | None:
