@@ -9,6 +9,7 @@ from agent.settings.schema import Settings
 from agent.tools.base import ToolContext
 from agent.workspace.paths import Paths
 from agent.workspace.shell import Shell
+from tests.driver import TEST_CALC, Driver
 
 settings.register_profile(
     "seeded",
@@ -72,3 +73,19 @@ def context(repo):
     made = ToolContext(paths, Shell(paths, Settings()), Settings(), load_policy("default"), outputs.get)
     made.outputs = outputs
     return made
+
+
+@pytest.fixture
+def farthing(repo, capfd, monkeypatch):
+    """Runs the real command in `repo`, in this process. See tests/driver.py."""
+    monkeypatch.chdir(repo.root)
+    return Driver(repo, capfd)
+
+
+@pytest.fixture
+def buggy(repo):
+    """A project whose one test fails until `FIX` is applied."""
+    repo.write("calc.py", "def add(a, b):\n    return a - b\n")
+    repo.write("test_calc.py", TEST_CALC)
+    repo.commit()
+    return repo

@@ -1,5 +1,6 @@
 """`agent tool`."""
 
+import sys
 from typing import Any
 
 import click
@@ -55,5 +56,5 @@ def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
         for result in results:
             print_event(result)
     else:
-        click.echo(plain(text) if click.get_text_stream("stdout").isatty() else text, color=True)
+        click.echo(plain(text) if sys.stdout.isatty() else text, color=True)
     return 0 if results[-1].outcome.ok else 1

@@ -129,8 +129,8 @@ class Requester:
             self._warned_of_cut = True
             self._recorder.emit(
                 Alert(
-                    f"About {sent:,} tokens were sent and the server counted {reported:,}, so it probably cut "
-                    "the prompt. That is no saving. Raise the server's window (Ollama: num_ctx), or set "
+                    f"About {sent:,} tokens were sent and the server counted {reported:,}, so it probably "
+                    "cut the prompt. That is no saving. Raise the server's window (Ollama: num_ctx), or set "
                     f'context_window under [models."{billed.model}"] to its real size.'
                 )
             )

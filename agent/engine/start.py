@@ -55,7 +55,7 @@ async def _open(
 
     choice = choose_model(settings)
     name = named_policy(settings, root, launch.directory.resolve())
-    policy = choose_policy(name, settings, choice.name, earlier and earlier.policy)
+    policy = choose_policy(name, settings, choice.name, earlier.policy if earlier else None)
     test = None if launch.kind == "ask" else settings.test or detect_test_command(root)
     if test is None and settings.require_tests and launch.kind == "fix":
         raise UsageError("--require-tests is set, but no test command was found. Give one with --test.")

@@ -1,0 +1,114 @@
+"""The checks behind `agent doctor`."""
+
+import asyncio
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from agent.engine.policies import choose_policy, named_policy
+from agent.engine.workbench import open_workspace
+from agent.errors import FarthingError, UsageError
+from agent.ledger.database import Database
+from agent.models.connect import connect, describe
+from agent.models.routes import is_local
+from agent.models.selection import choose_model
+from agent.settings.load import Loaded
+from agent.settings.locations import config_folder
+from agent.tools.ripgrep import executable
+from agent.tools.suite.detect import detect_test_command
+from agent.workspace.paths import find_root
+
+State = Literal["ok", "warning", "missing"]
+Verdict = tuple[State, str]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: State
+    detail: str
+
+
+def check_up(directory: Path, loaded: Loaded) -> list[Check]:
+    root, user_file = find_root(directory), config_folder() / "config.toml"
+    probes: dict[str, Callable[[], Verdict]] = {
+        "repository": lambda: _repository(root),
+        "config": lambda: ("ok", f"{user_file}{'' if user_file.exists() else ' (not there; optional)'}"),
+        "model": lambda: _model(loaded),
+        "policy": lambda: _policy(loaded, root, directory),
+        "tests": lambda: _tests(loaded, root),
+        "sandbox": lambda: _sandbox(loaded, root),
+        "ripgrep": lambda: ("ok", str(executable())),
+        "ledger": _ledger,
+    }
+    checks = [Check("settings", "warning", warning) for warning in loaded.warnings]
+    for name, probe in probes.items():
+        try:
+            checks.append(Check(name, *probe()))
+        except FarthingError as error:
+            checks.append(Check(name, "missing", str(error)))
+    return checks
+
+
+def shown_settings(loaded: Loaded) -> dict[str, dict[str, Any]]:
+    """Each setting with its source. People paste this into bug reports, so it holds no secret."""
+    hidden = {"mcp": {"__all__": {"env", "headers"}}}
+    values = loaded.settings.model_dump(mode="json", exclude=hidden)
+    values["models"] = loaded.settings.model_dump(mode="json", exclude_none=True)["models"]
+    if values["api_base"]:
+        values["api_base"] = re.sub(r"//[^/]*@", "//", values["api_base"])
+    return {key: {"value": value, "source": loaded.sources[key]} for key, value in values.items()}
+
+
+def _repository(root: Path) -> Verdict:
+    if not shutil.which("git"):
+        raise UsageError("git is not installed. It is needed to track and undo changes.")
+    return ("ok", str(root)) if (root / ".git").exists() else ("warning", f"{root} is not a git repository")
+
+
+def _model(loaded: Loaded) -> Verdict:
+    name = choose_model(loaded.settings).name
+    if not is_local(name):
+        profile = asyncio.run(connect(name, loaded.settings, lambda _: None)).profile
+    elif find_spec("mistralrs"):
+        profile = describe(name, loaded.settings)
+    else:
+        raise UsageError("The embedded model needs the local extra. In the checkout: pip install '.[local]'")
+    window = (
+        f"{profile.context_window:,} tokens" if profile.context_window else "unknown (set context_window)"
+    )
+    prices = profile.prices
+    price = f"${prices.input:g} in, ${prices.output:g} out per million" if prices else "unknown (set prices)"
+    detail = f"{name}; {profile.tool_calls} tool calls; window {window}; price {price}"
+    return "ok" if profile.context_window else "warning", detail
+
+
+def _policy(loaded: Loaded, root: Path, directory: Path) -> Verdict:
+    settings = loaded.settings
+    policy = choose_policy(named_policy(settings, root, directory), settings, settings.model or "")
+    return "ok", f"{policy.name}: {policy.description}".removesuffix(": ")
+
+
+def _tests(loaded: Loaded, root: Path) -> Verdict:
+    loaded.require_trusted_test()
+    if command := loaded.settings.test or detect_test_command(root):
+        return "ok", command + ("" if loaded.settings.test else " (detected)")
+    state: State = "missing" if loaded.settings.require_tests else "warning"
+    return state, "No test command was found, so fixes are unverified. Give one with --test."
+
+
+def _sandbox(loaded: Loaded, root: Path) -> Verdict:
+    _, shell = open_workspace(root, loaded.settings)
+    shell.check()
+    if loaded.settings.sandbox == "off" or shell.unconfined_reason:
+        return "warning", f"Commands run unconfined: {shell.unconfined_reason or 'the sandbox is off'}."
+    return "ok", "bubblewrap"
+
+
+def _ledger() -> Verdict:
+    with Database() as database:
+        return "ok", str(database.path)
