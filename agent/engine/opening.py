@@ -7,9 +7,10 @@ from typing import TextIO
 from agent.engine.implicated import Implicated
 from agent.engine.recorder import Recorder
 from agent.events import Observation, Progress
-from agent.outcome import Failure, Outcome, Part
+from agent.outcome import Code, Failure, Outcome, Part, split_lines
 from agent.resources import phrases
 from agent.tools.base import ToolContext
+from agent.tools.file_kinds import is_test_file
 from agent.tools.list_files import list_files
 from agent.tools.logs.compact import compact_file
 from agent.tools.run_test import run_test
@@ -26,9 +27,10 @@ async def open_with_tests(recorder: Recorder, context: ToolContext, task: str) -
         parts = [words["opening_failed"].format(command=command, report=outcome.text)]
         if context.settings.known_failures:
             parts.append(words["known_failures"])
-    parts += await asyncio.to_thread(_related, context, task, outcome.tests.failures)
-    if context.policy.stop_at_green and not outcome.ok:
-        parts.append(words["act"])
+    parts += await asyncio.to_thread(_related, context, task, outcome.tests.failures, outcome.text)
+    if context.policy.protect_failing_tests and not outcome.ok:
+        sources = dict.fromkeys(p.path for p in parts if isinstance(p, Code) and not is_test_file(p.path))
+        parts.append(words["act"].format(place=" or ".join(sources)) if sources else words["act_blind"])
     opening = Observation("opening", replace(outcome, parts=tuple(parts)))
     recorder.deliver(opening, show=context.policy.open_with_failure)
     return outcome
@@ -36,7 +38,7 @@ async def open_with_tests(recorder: Recorder, context: ToolContext, task: str) -
 
 async def add_log(recorder: Recorder, context: ToolContext, log: TextIO) -> None:
     report = await asyncio.to_thread(compact_file, log, context.policy.result_tokens)
-    related = await asyncio.to_thread(_related, context, "", report.failures) if report.failures else []
+    related = await asyncio.to_thread(_related, context, "", report.failures, report.text)
     text = phrases("notices")["log"].format(report=report.text)
     recorder.deliver(Observation("log", Outcome((text, *related))))
 
@@ -45,11 +47,17 @@ def protect_failing_tests(context: ToolContext, failures: tuple[Failure, ...]) -
     context.paths.protect_files(Implicated(context.paths, 0).test_files(failures))
 
 
-def _related(context: ToolContext, task: str, failures: tuple[Failure, ...]) -> list[Part]:
+def _related(context: ToolContext, task: str, failures: tuple[Failure, ...], report: str) -> list[Part]:
     words, cap = phrases("notices"), context.policy.opening_code_tokens
     if not cap:
         return []
-    if code := Implicated(context.paths, cap).code(task, failures):
+    if code := [c for c in Implicated(context.paths, cap).code(task, failures) if not _told(c, report)]:
         return [words["opening_code"], *code]
     # With nothing to go on, a model's first call is a listing.
     return [words["opening_files"].format(listing=list_files(context).text)]
+
+
+def _told(code: Code, report: str) -> bool:
+    """A test whose whole body the report quotes would add nothing, and tempts small models to edit it."""
+    body = [line.strip() for line in split_lines(code.text)[1:]]
+    return is_test_file(code.path) and all(line in report for line in body if any(map(str.isalnum, line)))
