@@ -9,7 +9,7 @@ from typing import TextIO
 
 from agent.context.folding import DoesNotFitError, forced_fold
 from agent.engine.budget import Budget, BudgetError
-from agent.engine.changes import changes_in, current_task, task_changes
+from agent.engine.changes import changes_in, current_task
 from agent.engine.delegation import delegate
 from agent.engine.guards import fallback_reason
 from agent.engine.loop import Ending, Loop
@@ -23,6 +23,7 @@ from agent.models.base import Model
 from agent.models.connect import connect
 from agent.policy import Policy, load_policy
 from agent.workspace.commits import commit_changes
+from agent.workspace.snapshots import net_changes
 
 MAX_TASK_CHARACTERS = 400_000
 
@@ -143,7 +144,8 @@ class Session:
             self.bench.context.policy = self.transcript.policy
 
     def _commit(self) -> None:
-        if changes := task_changes(self.recorder.events):
+        # Every change in order, so that an edit by the user between two of them can be told apart.
+        if net_changes(changes := changes_in(current_task(self.recorder.events))):
             subject = self.transcript.state.open_request.strip().partition("\n")[0][:72] or "Apply changes"
             commit = commit_changes(self.bench.context.paths, self.bench.tracker.snapshots, changes, subject)
             self.recorder.emit(Progress(f"Committed {commit[:10]}"))
