@@ -20,6 +20,9 @@ class Prompt:
     """Messages that end a prefix worth caching; at most four."""
     parallel_tool_calls: bool = True
 
+    def completion_limit(self, profile: ModelProfile) -> int:
+        return min(self.max_tokens, profile.max_output_tokens or self.max_tokens)
+
 
 @dataclass(frozen=True)
 class RawCall:

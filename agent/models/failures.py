@@ -13,8 +13,8 @@ from agent.models.routes import Route
 from agent.workspace.secrets import Redactor
 
 _OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
-    r"|exceeds? (the )?(available |maximum )?context|longer than the maximum model length",
+    r"ContextWindowExceeded|context_length_exceeded|exceed_context_size|maximum context length"
+    r"|prompt is too long|exceeds? (the )?(available |maximum )?context|longer than the maximum model length",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
@@ -34,34 +34,34 @@ def unreachable(route: Route, error: BaseException) -> str:
     return f"Cannot reach {route.place}: {_detail(route, error) or 'no answer'}"
 
 
-def classify(error: Exception, route: Route, has_answered: bool) -> ProviderError:
+def classify(error: Exception, route: Route, has_answered: bool, streaming: bool) -> ProviderError:
     chain = list(_causes(error))
     for cause in chain:
         if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
             # A server that has answered may be restarting. One that never has is likely the wrong address.
             return (TransientError if has_answered else ProviderError)(unreachable(route, cause))
-    status = getattr(error, "status_code", None)
-    words = " ".join(f"{cause} {getattr(cause, 'code', '')}" for cause in chain)
-    detail = _detail(route, error)
+    status, detail = _status(chain), _detail(route, error)
+    words = " ".join(f"{type(cause).__name__} {cause} {getattr(cause, 'code', '')}" for cause in chain)
     if status == 401:
-        return ProviderError(f"{key_refused(route)} (HTTP 401: {detail})")
-    if status != 429 and (_OVERFLOW.search(words) or type(error).__name__ == "ContextWindowExceededError"):
+        return ProviderError(f"{key_refused(route)} ({detail})")
+    if status != 429 and _OVERFLOW.search(words):
         return WindowExceededError(f"The prompt does not fit the window of {route.model}: {detail}")
-    if not any(isinstance(cause, httpx.HTTPStatusError) or _is_response(cause) for cause in chain):
+    if streaming or any(isinstance(cause, httpx.TransportError) for cause in chain):
         return TransientError(f"The reply from {route.place} broke off: {detail}")
+    if status is None:
+        return ProviderError(f"Cannot call {route.name}: {detail}")
     message = f"{route.place} answered HTTP {status}: {detail}"
-    if (
-        isinstance(status, int)
-        and (status in (408, 409, 429) or status >= 500)
-        and not _NO_CREDIT.search(words)
-    ):
+    if (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(words):
         return TransientError(message, _retry_after(error))
     return ProviderError(message)
 
 
-def _is_response(error: BaseException) -> bool:
-    status = getattr(error, "status_code", None)
-    return isinstance(status, int) and status < 500
+def _status(chain: list[BaseException]) -> int | None:
+    for cause in chain:
+        if isinstance(cause, httpx.HTTPStatusError):
+            return cause.response.status_code
+    # litellm gives this class, with a status of 500, to any exception that it did not foresee.
+    return None if type(chain[0]).__name__ == "APIConnectionError" else getattr(chain[0], "status_code", None)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -75,8 +75,13 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _detail(route: Route, error: BaseException) -> str:
     text = str(error).replace(route.key, "[key]") if route.key else str(error)
     text = Redactor().redact(text[: 20 * _LONGEST_DETAIL])
-    text = match[1] if (match := _MESSAGE.search(text)) else _WRAPPING.sub("", text)
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:_LONGEST_DETAIL]
+    text = (
+        match[1]
+        if (match := _MESSAGE.search(text))
+        else _WRAPPING.sub("", text).partition(" Original exception")[0]
+    )
+    text = "".join(c if c.isprintable() else " " for c in text.partition("Traceback (most")[0])
+    return " ".join(text.split())[:_LONGEST_DETAIL]
 
 
 def _retry_after(error: Exception) -> float | None:

@@ -1,8 +1,7 @@
 """A model behind an API, called through litellm."""
 
 import asyncio
-import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import httpx
@@ -13,6 +12,7 @@ from agent.models.failures import classify
 from agent.models.library import litellm_import
 from agent.models.routes import COMPATIBLE, OLLAMA, Route
 from agent.models.stream import StreamReader
+from agent.models.unicode import valid_copy
 
 _CONNECT_SECONDS = 5
 
@@ -30,7 +30,7 @@ class RemoteModel:
         self._has_answered = True
         reader = StreamReader(stream)
         try:
-            while (chunk := await self._step(anext(stream, None))) is not None:
+            while (chunk := await self._step(anext(stream, None), streaming=True)) is not None:
                 for delta in reader.add(chunk):
                     on_delta(delta)
         finally:
@@ -39,7 +39,7 @@ class RemoteModel:
             raise TransientError(f"The reply from {self._route.place} broke off.")
         return reader.completion()
 
-    async def _step(self, step: Any) -> Any:
+    async def _step(self, step: Awaitable[Any], streaming: bool = False) -> Any:
         """The limit is on silence, so that a slow model may take as long as its reply needs."""
         try:
             async with asyncio.timeout(self._timeout):
@@ -49,14 +49,15 @@ class RemoteModel:
                 f"{self._route.place} sent nothing for {self._timeout:g} s (the request_timeout setting)."
             ) from None
         except Exception as error:
-            raise classify(error, self._route, self._has_answered) from None
+            raise classify(error, self._route, self._has_answered, streaming) from None
 
     def _request(self, prompt: Prompt) -> dict[str, Any]:
         profile, route = self.profile, self._route
         request = {
             "model": route.name,
-            "messages": _copied(prompt.messages),
-            "max_tokens": min(prompt.max_tokens, profile.max_output_tokens or prompt.max_tokens),
+            # Copies, since litellm changes what it is given.
+            "messages": valid_copy(prompt.messages),
+            "max_tokens": prompt.completion_limit(profile),
             "stream": True,
             "stream_options": {"include_usage": True},
             # Later than our own limit, whose message is clearer.
@@ -69,7 +70,7 @@ class RemoteModel:
         for at in prompt.cache_marks if profile.cache_marks else ():
             request["messages"][at]["cache_control"] = {"type": "ephemeral"}
         if prompt.tools:
-            request["tools"] = [{"type": "function", "function": tool} for tool in _copied(prompt.tools)]
+            request["tools"] = [{"type": "function", "function": tool} for tool in valid_copy(prompt.tools)]
             if not prompt.parallel_tool_calls:
                 request["parallel_tool_calls"] = False
         return request | (self._server_options() if route.address else {})
@@ -87,8 +88,3 @@ class RemoteModel:
             # It is otherwise dropped for a model that litellm has not heard of.
             options["allowed_openai_params"] = ["reasoning_effort"]
         return options
-
-
-def _copied(value: Any) -> Any:
-    """litellm changes what it is given, and fails on a lone surrogate."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

@@ -40,7 +40,7 @@ class StreamReader:
     def add(self, chunk: Any) -> Iterator[Delta]:
         for choice in chunk.choices[:1]:
             self._cut_short |= choice.finish_reason == "length"
-            delta = choice.delta.model_dump(mode="json", exclude_none=True, warnings=False)
+            delta = choice.delta.model_dump(exclude_none=True, warnings=False)
             for piece in delta.get("tool_calls", ()):
                 self._add_to_call(piece)
             for key in ("thinking_blocks", "reasoning_items", "reasoning_details"):

@@ -41,7 +41,7 @@ class AutomaticCache:
             known = self._followers[prefixes[at]]
             if prefixes[at + 1] not in known:
                 texts = [other.text for other in known.values() if other.role == messages[at].role]
-                shared = [commonprefix([text, messages[at].text]) for text in texts]
+                shared = [commonprefix([text, messages[at].text]) for text in texts]  # noqa: RUF071 - not paths
                 read += count_tokens(max(shared, key=len, default=""))
                 break
             read += size
