@@ -46,7 +46,7 @@ def can_hide() -> bool:
     return bool(shutil.which("bwrap")) and subprocess.run(probe, capture_output=True).returncode == 0
 
 
-def hiding(answers: Iterable[Path], own: Iterable[Path], python: Path) -> list[str]:
+def hiding(answers: Iterable[Path], own: Iterable[Path], *pythons: Path) -> list[str]:
     """What to put before a command so that it sees neither the answers nor any run's folder but its own."""
     if not can_hide():
         return []
@@ -57,6 +57,6 @@ def hiding(answers: Iterable[Path], own: Iterable[Path], python: Path) -> list[s
     # Farthing may be installed inside the very repository that a task comes from.
     installed = [Path(sys.prefix), Path(agent.__file__).parent]
     installed += map(data_folder, ("tools", "prompts", "policies"))
-    for access, paths in (("--ro-bind", (*installed, python)), ("--bind", own)):
+    for access, paths in (("--ro-bind", (*installed, *pythons)), ("--bind", own)):
         mounts |= {path: [access, path, path] for path in map(Path.resolve, paths) if is_within(path, hidden)}
     return [*_WHOLE_DISK, *(str(word) for path in sorted(mounts) for word in mounts[path]), "--"]

@@ -58,7 +58,7 @@ class Run(Schema):
 
     still_failing: tuple[str, ...] = ()
     newly_failing: tuple[str, ...] = ()
-    ran_tests: bool = False
+    ran_tests: bool | None = None
     changed_files: tuple[str, ...] = ()
     touched_expected: bool | None = None
     unexpected_files: tuple[str, ...] = ()
@@ -104,15 +104,19 @@ class Store:
         rows = self.database.stream("SELECT data FROM bench_runs WHERE batch = ? ORDER BY rowid", (batch,))
         return [Run.model_validate_json(row["data"]) for row in rows]
 
-    def find(self, name: str | None) -> list[Run]:
-        """The runs in a file, in a batch, or with None in the latest batch."""
-        if name and Path(name).is_file():
-            return [validate(Run, row, place) for place, row in json_lines(Path(name))]
+    def latest(self) -> str:
         if not (batches := self.batches()):
-            raise UsageError(f"No batch {name or 'has been run'}. Start one with: agent bench run")
-        if name and name not in batches:
-            raise UsageError(f"No batch or file {name}. The latest batches: {', '.join(batches[:5])}.")
-        return self.runs(name or batches[0])
+            raise UsageError("No batch has been run. Start one with: agent bench run")
+        return batches[0]
+
+    def find(self, name: str) -> list[Run]:
+        """The runs in a file or a batch."""
+        if Path(name).is_file():
+            return [validate(Run, row, place) for place, row in json_lines(Path(name))]
+        if not (runs := self.runs(name)):
+            latest = ", ".join(self.batches()[:5]) or "none"
+            raise UsageError(f"No batch or file {name}. The latest batches: {latest}.")
+        return runs
 
 
 def as_json_lines(runs: Iterable[Run]) -> str:

@@ -1,6 +1,8 @@
 """`agent bench`."""
 
 import json
+import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +10,20 @@ import click
 
 from agent.cli.options import json_option, set_option
 
+
+class _Number(click.FloatRange):
+    """Every comparison with NaN is false, so a cap or a gate set to it would never act."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 _COUNT = click.IntRange(min=1)
-_POSITIVE = click.FloatRange(min=0, min_open=True)
+_POSITIVE = _Number(min=0, min_open=True)
+_MARGIN = _Number(min=0)
 
 
 @click.group()
@@ -80,6 +93,51 @@ def run(paths: tuple[str, ...], as_json: bool, cluster: str | None, **flags: Any
     if as_json:
         click.echo(as_json_lines(batch.runs), nl=False)
     return console.exit_code(batch)
+
+
+@bench.command()
+@click.argument("sources", nargs=-1, metavar="[BATCH|FILE...]")
+@click.option("--baseline", metavar="ARM", help="What the others are measured against; else the first.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@click.option("--chart", type=_FILE, metavar="FILE", help="Draw fixes against cost, as SVG.")
+@click.option("--max-fix-drop", type=_MARGIN, metavar="POINTS", help="Exit 1 if the fix rate falls further.")
+@click.option("--max-cost-rise", type=_MARGIN, metavar="PERCENT", help="Exit 1 if the cost rises further.")
+@json_option
+def compare(sources: tuple[str, ...], markdown: bool, chart: Path | None, as_json: bool, **flags: Any) -> int:
+    """Compare fixes and cost, within a batch or between batches.
+
+    Without an argument it takes the latest batch. FILE is what `agent bench run --output` wrote.
+
+    \b
+    Examples:
+      agent bench compare
+      agent bench compare main.jsonl branch --max-fix-drop 0 --max-cost-rise 10
+    """
+    from agent.bench import comparison, report
+    from agent.bench.results import Store
+    from agent.display import plain
+    from agent.ledger.database import Database
+    from agent.ledger.reports.markdown import as_markdown
+    from agent.ledger.reports.terminal import write_terminal
+
+    if markdown and as_json:
+        raise click.UsageError("Give --markdown or --json, not both.")
+    with Database() as database:
+        store = Store(database)
+        found = {name: store.find(name) for name in sources or [store.latest()]}
+    compared = comparison.compare(found, flags["baseline"])
+    breaches = comparison.breaches(compared, flags["max_fix_drop"], flags["max_cost_rise"])
+    if chart:
+        _write(chart, report.as_chart(compared))
+    if as_json:
+        click.echo(json.dumps(report.as_data(compared) | {"breaches": breaches}, indent=2))
+    elif markdown:
+        click.echo(as_markdown(report.sections(compared)), nl=False)
+    else:
+        write_terminal(report.sections(compared), sys.stdout)
+    for breach in breaches:
+        click.echo(f"Gate failed: {plain(breach)}.", err=True)
+    return int(bool(breaches))
 
 
 def _write(path: Path, text: str) -> None:

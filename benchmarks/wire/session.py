@@ -1,7 +1,7 @@
 """A scripted session: a real project with bugs put in, and the calls that find and fix them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,6 +27,8 @@ class Session:
     bugs: list[dict[str, str]]
     steps: list[Step]
     final: str
+    left_out: list[str] = field(default_factory=list)
+    """Tests that need the project to be installed."""
 
     @staticmethod
     def load(name: str) -> "Session":
@@ -41,6 +43,8 @@ class Session:
         source = Source(pypi=self.package, sha256=self.sha256)
         with TemporaryDirectory() as scratch:
             fetch(source, Path(), project := Path(scratch, "project"))
+            for name in self.left_out:
+                (project / name).unlink()
             for bug in self.bugs:
                 text = (project / bug["path"]).read_text(encoding="utf-8")
                 assert text.count(bug["good"]) == 1, bug

@@ -1,0 +1,92 @@
+"""The same work on a Dask cluster. Workers need Farthing, the tasks' tools and the model's key."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from agent.bench.arms import assignments
+from agent.bench.attempt import Job, attempt, discard
+from agent.bench.grading import Tested, check_task
+from agent.bench.results import Run
+from agent.bench.sources import Prepared
+from agent.errors import UsageError
+from agent.ledger.database import Database
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+    database: Database
+
+    async def check(self, task: Prepared) -> Tested:
+        tested: Tested = await self._submit(_check_on_worker, task)
+        return tested
+
+    async def attempt(self, job: Job) -> Run:
+        from distributed import KilledWorker
+
+        run: Run
+        try:
+            run, ledger = await self._submit(_attempt_on_worker, job)
+        except KilledWorker:
+            return job.run.updated(status="error", reason="every worker that took it up died")
+        _take_in(self.database, ledger)
+        return run
+
+    async def _submit(self, function: Callable[[Any], Any], argument: object) -> Any:
+        return await self.client.submit(function, argument, pure=False)
+
+
+@asynccontextmanager
+async def connect(address: str, database: Database) -> AsyncIterator[Cluster]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError("--cluster needs Dask: pip install 'farthing[cluster]'") from None
+    try:
+        client = await Client(address, asynchronous=True, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
+    async with client:
+        yield Cluster(client, database)
+
+
+def _check_on_worker(task: Prepared) -> Tested:
+    return asyncio.run(check_task(task))
+
+
+def _attempt_on_worker(job: Job) -> tuple[Run, bytes]:
+    """With the batch's model settings and a ledger of its own, which goes back whole."""
+    home = job.folder / "home"
+    home.mkdir(parents=True, exist_ok=True)
+    models = {job.arm.model: job.arm.sampling.model_dump(exclude_none=True)}
+    (home / "config.toml").write_text("\n".join(assignments({"models": models})), encoding="utf-8")
+    run = asyncio.run(attempt(job, home))
+    with closing(sqlite3.connect(home / "ledger.db")) as connection:
+        connection.execute("VACUUM INTO ?", (str(copy := home / "copy.db"),))
+    ledger = copy.read_bytes()
+    copy.unlink()
+    if run.verdict != "unfinished":
+        discard(job)
+    return run, ledger
+
+
+def _take_in(database: Database, ledger: bytes) -> None:
+    """A resumed session comes back with its earlier events, which replace the copy that is here."""
+    with TemporaryDirectory(prefix="farthing-") as scratch:
+        (path := Path(scratch, "ledger.db")).write_bytes(ledger)
+        with Database(path) as theirs, database.transaction() as ours:
+            for session in theirs.query("SELECT * FROM sessions"):
+                ours.execute("DELETE FROM events WHERE session = ?", (session["id"],))
+                ours.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)", session)
+            events = theirs.stream("SELECT session, type, time, data FROM events ORDER BY id")
+            ours.executemany("INSERT INTO events (session, type, time, data) VALUES (?, ?, ?, ?)", events)
+            outputs = theirs.stream("SELECT * FROM outputs")
+            ours.executemany("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?)", outputs)
