@@ -15,6 +15,7 @@ from agent.engine.guards import fallback_reason
 from agent.engine.loop import Ending, Loop
 from agent.engine.opening import add_log, open_with_tests, protect_failing_tests
 from agent.engine.report import report
+from agent.engine.skills import expand_skill
 from agent.engine.workbench import Workbench
 from agent.errors import FarthingError, ProviderError, UsageError
 from agent.events import Alert, Configured, Observation, Progress, Result, UserMessage
@@ -95,6 +96,7 @@ class Session:
 
     def _message(self, text: str, images: tuple[str, ...] = ()) -> UserMessage:
         check_task(text)
+        text = expand_skill(text, self.bench.context.paths.root)
         return UserMessage(self.recorder.redact(text).encode(errors="replace").decode(), images=images)
 
     async def _open(
