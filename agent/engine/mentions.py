@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from agent.engine.session import Session
 from agent.errors import ToolError, UsageError
-from agent.events import ModelProfile, Observation
+from agent.events import Observation
 from agent.outcome import Outcome
 from agent.resources import phrases
 from agent.settings.load import expand
@@ -42,9 +43,9 @@ class Attached:
     warnings: list[str] = field(default_factory=list)
 
 
-def attach(context: ToolContext, model: ModelProfile, text: str) -> Attached:
+def attach(session: Session, text: str) -> Attached:
     """A word that names nothing, such as a decorator, stays just a word."""
-    attached = Attached()
+    context, model, attached = session.bench.context, session.transcript.configured.model, Attached()
     names = list(
         dict.fromkeys(quoted or bare.rstrip(_PUNCTUATION) for quoted, bare in _MENTION.findall(text))
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from agent.display import bill_line
 from agent.engine.controls import Controls, discard_if_unused
-from agent.engine.mentions import attach
+from agent.engine.mentions import Attached, attach
 from agent.engine.session import check_task
 from agent.engine.start import Launch, open_session
 from agent.errors import FarthingError, UsageError
@@ -49,7 +49,7 @@ class Driver:
         self._controls: Controls | None = None
         self._session_scope = AsyncExitStack()
         self._waiting: deque[str] = deque()
-        self._steering: list[str] = []
+        self._steering: deque[tuple[str, Attached]] = deque()
         self._arrived = asyncio.Event()
         self._job: asyncio.Task[None] | None = None
         self._steerable = self._closing = False
@@ -96,8 +96,7 @@ class Driver:
                 if loaded.withheld and await self._do(questions.ask_trust(self.screen, self.root, loaded)):
                     loaded = self._start.load_settings()
                     self.settings = loaded.settings
-                for warning in loaded.warnings:
-                    self.screen.conversation.say(warning, WARNING)
+                self._warn(loaded.warnings)
                 await self._do(self._begin())
                 while True:
                     while self._waiting:
@@ -117,8 +116,7 @@ class Driver:
             if command and command.at_once and (self.connected or not self.busy or command.name == "quit"):
                 self.screen.run_worker(self._reporting(command.call(self, text)))
             elif self._steerable and not command and not text.startswith("!"):
-                self.controls.session.steer(text)
-                self._steering.append(text)
+                self._steer(text)
             else:
                 self._waiting.append(text)
                 self._arrived.set()
@@ -160,16 +158,28 @@ class Driver:
         """Works on a message, or goes on with the last one."""
         session = self.controls.session
         self.screen.activity.show("Waiting for the model")
-        model = session.transcript.configured.model
-        attached = await asyncio.to_thread(attach, session.bench.context, model, text or "")
-        for warning in attached.warnings:
-            self.screen.conversation.say(warning, WARNING)
+        attached = await asyncio.to_thread(attach, session, text or "")
+        self._warn(attached.warnings)
         self._steerable = True
         try:
             result = await session.run(text, None, tuple(attached.images), tuple(attached.observations))
         finally:
             self._steerable = False
         await self._follow_up(result)
+
+    def _steer(self, text: str) -> None:
+        attached = attach(self.controls.session, text)
+        if attached.images:
+            # Only a message that starts a run can carry them.
+            self._waiting.append(text)
+        else:
+            self.controls.session.steer(text)
+            self._steering.append((text, attached))
+            self._warn(attached.warnings)
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.screen.conversation.say(warning, WARNING)
 
     async def _follow_up(self, result: Result) -> None:
         if result.status not in ("done", "unverified"):
@@ -229,13 +239,18 @@ class Driver:
         if self._closing:
             self.presenter.count(event)
             return
-        if isinstance(event, UserMessage) and event.steering:
-            del self._steering[:1]
-            self._show_queue()
         self.presenter.show(event)
+        if isinstance(event, UserMessage) and event.steering and self._steering:
+            for observation in self._steering.popleft()[1].observations:
+                self.controls.session.recorder.deliver(observation)
+            self._show_queue()
+
+    @property
+    def _queue(self) -> list[str]:
+        return [*(text for text, _ in self._steering), *self._waiting]
 
     def _hand_back_queue(self) -> None:
-        if unsent := [*self._steering, *self._waiting]:
+        if unsent := self._queue:
             self._steering.clear()
             self._waiting.clear()
             if not self._closing:
@@ -243,7 +258,7 @@ class Driver:
                 self._show_queue()
 
     def _show_queue(self) -> None:
-        self.screen.activity.show_queue([*self._steering, *self._waiting] if self._job else [])
+        self.screen.activity.show_queue(self._queue if self._job else [])
 
     def _leave(self, controls: Controls) -> None:
         session = controls.session.id

@@ -28,8 +28,7 @@ from agent.events import (
 )
 from agent.ledger.reports.figures import duration
 from agent.outcome import Outcome, join_parts
-from agent.tools.logs.lines import without_escapes
-from agent.tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, coloured, hunks, lines, short, shown
+from agent.tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, coloured, hunks, lines, short, shown, uncoloured
 from agent.tui.widgets.answer import Answer
 from agent.tui.widgets.conversation import Entry
 from agent.tui.widgets.foldable import Foldable
@@ -102,10 +101,10 @@ class Entries:
         name, _, rest = _label(event).partition(" ")
         mark = shown("✓ ", GOOD) if outcome.ok else shown("✗ ", BAD)
         title = Content.assemble(mark, shown(name, "bold"), shown(f" {rest}".rstrip()), _gist(outcome))
-        size = f"{short(event.raw_tokens)} → {short(event.shown_tokens)} tok"
+        size = f"{short(event.raw_tokens)} → {short(event.shown_tokens)} tok" if event.shown else "not sent"
 
         def full() -> str:
-            return without_escapes(self._load_output(event.handle) or "(no longer stored)")
+            return uncoloured(self._load_output(event.handle) or "(no longer stored)")
 
         return Foldable(title, partial(_as_sent, event), size, _preview(event), full)
 

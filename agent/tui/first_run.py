@@ -86,7 +86,7 @@ async def connect_first(driver: "Driver", chosen: Pick) -> None:
 
 
 async def _at_an_address(screen: ChatScreen) -> Pick | None:
-    if not (address := await type_in(screen.app, "The server's address", USUAL_SERVERS[0])):
+    if not (address := await type_in(screen.app, "The server's address", "http://host:8080/v1")):
         return None
     names = await asyncio.to_thread(_served, find_route("", Settings(api_base=address)))
     choices = [(name, "", Pick(name, address)) for name in names]

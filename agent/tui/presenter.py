@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 
 from agent.context.state import describe_call
 from agent.engine.controls import Controls
@@ -67,25 +68,29 @@ class Presenter:
             return
         self.count(event)
         self.messages += isinstance(event, UserMessage)
+        if isinstance(event, RequestFailed | Result):
+            # A retry writes the reply again. After an interrupt, the words so far may be its reason.
+            self._end_draft(keep=isinstance(event, Result))
         entries = self._entries.of(event)
-        answer = None
         if self._draft and isinstance(event, Reply) and event.text.strip():
-            answer = entries.pop()
-            self._draft.become(event.text)
+            entries.pop()
         for entry in entries:
             self._conversation.add(entry)
-        if isinstance(event, Reply | RequestFailed | Result):
-            # What never became a reply is not in the journal, so the screen does not keep it either.
-            self._conversation.end_draft(answer)
-            self._draft = None
+        if self._draft and isinstance(event, Reply):
+            self._draft.become(event.text)
+            self._end_draft(keep=bool(event.text.strip()))
         self._refresh_gauges()
 
     def rest(self) -> None:
         self._running.clear()
         self._activity.show("")
-        self._conversation.end_draft(None)
-        self._draft = None
+        self._end_draft(keep=True)
         self._refresh_gauges()
+
+    def _end_draft(self, keep: bool) -> None:
+        if self._draft:
+            self._conversation.end_draft(partial(Answer, self._draft.text) if keep else None)
+            self._draft = None
 
     def _stream(self, delta: Delta) -> None:
         if delta.channel != "text":

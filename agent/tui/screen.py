@@ -29,7 +29,7 @@ class ChatScreen(Screen[None]):
         Binding("pageup", "page_up"),
         Binding("pagedown", "page_down"),
         Binding("ctrl+t", "toggle_panel"),
-        Binding("ctrl+o", "browse"),
+        Binding("ctrl+o", "browse", priority=True),
         Binding("shift+tab", "app.submit('/plan')"),
     ]
 
@@ -93,12 +93,12 @@ class ChatScreen(Screen[None]):
         if self.browsing:
             self.stop_browsing()
         elif calls := self.conversation.query("Foldable"):
-            calls.last().focus()
+            self.set_focus(calls.last())
 
     @property
     def browsing(self) -> bool:
         return self.conversation.has_focus_within
 
     def stop_browsing(self) -> None:
-        self.composer.focus()
+        self.set_focus(self.composer)
         self.conversation.follow()

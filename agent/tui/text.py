@@ -1,17 +1,25 @@
 """Text for the screen. Only `Content` built from bare strings is shown, so nothing is read as markup."""
 
+import re
+
 from textual.content import Content
 
 from agent.display import plain
 
 MUTED, ACCENT = "$text-muted", "$text-accent"
 GOOD, WARNING, BAD = "$text-success", "$text-warning", "$text-error"
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _DIFF_STYLES = {"+": f"{GOOD} on $success 12%", "-": f"{BAD} on $error 12%", "@": MUTED, "\\": MUTED}
 
 
 def shown(text: str, style: str = "") -> Content:
     safe = plain(text).expandtabs(4)
     return Content.styled(safe, style) if style else Content(safe)
+
+
+def uncoloured(output: str) -> str:
+    """Spelt out, a command's colour codes would bury its words."""
+    return _COLOUR_CODE.sub("", output)
 
 
 def lines(*parts: Content) -> Content:

@@ -58,7 +58,8 @@ async def policy(driver: "Driver", name: str) -> None:
     shipped = [(f"{each:<13}", load_policy(each).description, each) for each in shipped_policies()]
     if not (chosen := name or await pick(driver.screen.app, "Choose a policy", shipped)):
         return
-    chosen = chosen if chosen in shipped_policies() else str(driver.directory / expand(chosen))
+    if chosen not in shipped_policies() and (file := driver.directory / expand(chosen)).is_file():
+        chosen = str(file)
     after = controls.under(controls.policy_named(chosen))
     if after.policy == controls.session.transcript.configured.policy:
         driver.screen.conversation.say(f"The policy is {after.policy.name} already.")

@@ -1,18 +1,16 @@
 """What is going on right now: the wait, the newest output, and the messages in the queue."""
 
-import re
 import time
 from collections.abc import Iterable
 
 from textual.content import Content
 from textual.widgets import Static
 
-from agent.tui.text import ACCENT, MUTED, lines, shown
+from agent.tui.text import ACCENT, MUTED, lines, shown, uncoloured
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TICK_SECONDS = 0.125
 _TAIL_LINES, _TAIL_CHARACTERS = 5, 4000
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 
 
 class Activity(Static):
@@ -54,7 +52,7 @@ class Activity(Static):
             hint = shown(f" · {seconds:.0f}s · Esc interrupts", MUTED)
             doing = shown(self.doing).truncate(max(self.size.width - hint.cell_length - 2, 20), ellipsis=True)
             rows.append(Content.assemble((f"{frame} ", ACCENT), doing, hint))
-        output = _COLOUR_CODE.sub("", self._tail).strip().split("\n")[-_TAIL_LINES:]
+        output = uncoloured(self._tail).strip().split("\n")[-_TAIL_LINES:]
         # A carriage return starts the line again, as in a progress bar.
         rows += [shown("  " + line.rstrip().rpartition("\r")[2], MUTED) for line in output if line]
         rows += [Content.assemble(("↳ queued: ", MUTED), shown(text)) for text in self._queued[-3:]]

@@ -24,22 +24,22 @@ class Answer(Markdown):
 
     def __init__(self, text: str = ""):
         super().__init__(plain(text) or None, parser_factory=_parser, open_links=False)
-        self._wanted = text
+        self.text = text
         self._due = False
 
     def extend(self, text: str) -> None:
-        self.become(self._wanted + text)
+        self.become(self.text + text)
 
     def become(self, text: str) -> None:
         """Pieces that arrive faster than they can be drawn are drawn together."""
-        self._wanted = text
+        self.text = text
         if not self._due:
             self._due = True
             self.set_timer(_REDRAW_SECONDS, self._catch_up)
 
     async def _catch_up(self) -> None:
         self._due = False
-        text = plain(self._wanted.removesuffix("\r"))
+        text = plain(self.text.removesuffix("\r"))
         if text.strip() == self.source.strip():
             return
         if text.startswith(self.source):

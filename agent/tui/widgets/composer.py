@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import click
 from textual.app import SuspendNotSupported
@@ -57,7 +58,6 @@ class Composer(TextArea):
     Composer.planning:focus { border: round $accent; }
     """
     BINDINGS = [
-        Binding("shift+enter,alt+enter,ctrl+j", "newline"),
         Binding("ctrl+g", "edit_outside"),
         Binding("pageup", "screen.page_up"),
         Binding("pagedown", "screen.page_down"),
@@ -115,6 +115,8 @@ class Composer(TextArea):
         row, column = self.cursor_location
         if key == "enter" and self.document[row][:column].endswith("\\"):
             self.replace("\n", (row, column - 1), (row, column))
+        elif key in ("shift+enter", "alt+enter", "ctrl+j"):
+            self._type("\n")
         elif key == "enter":
             self._submit()
         elif key == "up" and self.navigator.is_first_wrapped_line(self.cursor_location) and row == 0:
@@ -131,8 +133,7 @@ class Composer(TextArea):
         event.stop()
         event.prevent_default()
         # Terminals send a pasted line end as a carriage return.
-        text = self._held(re.sub("\r\n?", "\n", event.text))
-        self.move_cursor(self.replace(text, *self.selection).end_location)
+        self._type(self._held(re.sub("\r\n?", "\n", event.text)))
 
     def _held(self, text: str) -> str:
         """A long text stands in the box as a mark, and so does one that could drive the terminal."""
@@ -179,7 +180,7 @@ class Composer(TextArea):
         self._fit()
         word = self._word() if self.text != self._recalled else ""
         if word:
-            self.run_worker(self._offer_for(word), exclusive=True)
+            self.run_worker(partial(self._offer_for, word), exclusive=True)
         else:
             self._suggestions.offer([])
 
@@ -196,8 +197,8 @@ class Composer(TextArea):
         # An automatic height would lay out the whole screen at every key.
         self.styles.height = min(self.wrapped_document.height, _MOST_ROWS) + 2
 
-    def action_newline(self) -> None:
-        self.move_cursor(self.replace("\n", *self.selection).end_location)
+    def _type(self, text: str) -> None:
+        self.move_cursor(self.replace(text, *self.selection).end_location)
 
     def action_edit_outside(self) -> None:
         try:

@@ -1,0 +1,87 @@
+"""Pictures of a recorded session. After a deliberate change, renew them with --snapshot-update."""
+
+import asyncio
+
+import pytest
+
+from agent.accounting import Split, Usage
+from agent.engine.approvals import ApprovalRequest
+from agent.engine.recorder import Recorder
+from agent.events import (
+    Billed,
+    Call,
+    Configured,
+    ModelProfile,
+    Reply,
+    Result,
+    SessionStarted,
+    ToolResult,
+    UserMessage,
+)
+from agent.ledger.database import Database
+from agent.outcome import Code, FileEdit, Outcome
+from agent.policy import load_policy
+from agent.settings.load import load_settings
+from agent.tui.app import FarthingApp, Start
+from agent.tui.questions import approve
+from agent.tui.theme import save_theme
+from tests.scripted import Provider
+from tests.tui.conftest import PRICES, SHOP, User
+
+DIFF = "@@ -1,2 +1,2 @@\n def total(prices):\n-    return sum(prices[1:])\n+    return sum(prices)\n"
+ANSWER = "合计漏掉了第一项。The slice dropped **the first price**:\n\n```python\nreturn sum(prices)\n```"
+READ, PATCH = Call("1", "read_file_lines", {"path": "shop.py"}), Call("2", "patch_file", {"path": "shop.py"})
+
+
+def record(root):
+    results = [
+        ToolResult(READ, Outcome((Code("shop.py", 1, SHOP),))),
+        ToolResult(PATCH, Outcome(("Patched.",), edits=(FileEdit("shop.py", (), DIFF),))),
+    ]
+    with Database() as database:
+        recorder = Recorder(database, "0123456789ab", root, str, lambda _: None)
+        recorder.emit(SessionStarted("0123456789ab", str(root), "chat"))
+        model = ModelProfile("openai/scripted", 32768)
+        recorder.emit(Configured(model, load_policy("default"), "Be brief.", (), "chat"))
+        recorder.emit(UserMessage("修复 total()：结果少了一项"))
+        for turn, result in enumerate([*results, None], 1):
+            usage = Usage(400 * turn, 30, cached_tokens=400 * (turn - 1))
+            recorder.emit(Billed(turn, model.name, usage, 0.002, Split(task=400 * turn)))
+            recorder.emit(Reply(turn, "", (result.call,)) if result else Reply(turn, ANSWER, reasoning="Hm."))
+            if result:
+                recorder.deliver(result)
+        recorder.emit(Result("done", None, Usage(2400, 90), 0.006, ("shop.py",), tests="passed", turns=3))
+    return recorder.session
+
+
+@pytest.mark.parametrize(
+    ("theme", "size", "asking"),
+    [
+        ("textual-dark", (80, 24), True),
+        ("textual-dark", (130, 36), False),
+        ("textual-light", (80, 24), False),
+    ],
+    ids=["approval", "wide", "light"],
+)
+def test_look(snap_compare, repo, home, monkeypatch, theme, size, asking):
+    monkeypatch.setattr("agent.tui.entries.__version__", "1.0")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    (home / "config.toml").write_text('sandbox = "off"\n' + PRICES)
+    save_theme(theme)
+    session = record(repo.root)
+
+    async def prepare(pilot):
+        user = User(pilot, None)
+        await user.sees("tests pass")
+        await user.rests()
+        if size[0] > 80:
+            await user.sees("Dearest results")
+        if asking:
+            request = ApprovalRequest(PATCH, "write", DIFF, "file edits")
+            user.app.asked = asyncio.create_task(approve(user.app.chat, request))
+            await user.sees("Esc cancels")
+
+    with Provider(window=32768, server="vllm") as provider:
+        loaded = load_settings(repo.root, {"api_base": provider.url})
+        app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
+        assert snap_compare(app, terminal_size=size, run_before=prepare)
