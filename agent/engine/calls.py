@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from agent.context.blocks import compact_json
 from agent.engine.approvals import Gate
 from agent.engine.budget import Budget, BudgetError
 from agent.engine.changes import ChangeTracker
@@ -34,7 +35,7 @@ class _Job:
 
     @property
     def effect(self) -> Effect:
-        return self.tool.effect if self.tool else "state"
+        return self.tool.effect_of(self.call) if self.tool else "state"
 
 
 class CallRunner:
@@ -133,9 +134,9 @@ class CallRunner:
             results = await self.run(steps, budget, plan=call.id)
             if not results[-1].outcome.ok:
                 return Outcome((f"Stopped at step {len(results)} of {len(steps)}.",), ok=False)
-        if tool.effect == "write":
+        if job.effect == "write":
             return await self._write(tool, call)
-        if tool.effect == "execute":
+        if job.effect == "execute":
             return await self._execute(tool, call)
         async with self._slots:
             return await tool.run(self._context, call)
@@ -164,4 +165,6 @@ class CallRunner:
         if call.name == "run_test":
             command, root = self._context.test_command, self._context.paths.root
             return with_filter(command, call.arguments.get("filter", ""), root) if command else ""
+        if call.name == "mcp":
+            return f"mcp {call.arguments['tool']} {compact_json(call.arguments.get('arguments', {}))}"
         return str(call.arguments["command"])

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,14 +49,18 @@ def find_skills(root: Path, warn: Callable[[str], None] = lambda _: None) -> lis
     return [skills[name] for name in sorted(skills)]
 
 
-def listing(skills: Iterable[Skill], paths: Paths) -> str:
-    """For the system prompt."""
-    words = phrases("guidance")
+def offer_skills(paths: Paths, warn: Callable[[str], None] = lambda _: None) -> str:
+    """Opens the skills' folders for reading, and returns their list for the system prompt."""
+    skills, words = find_skills(paths.root, warn), phrases("guidance")
+    for skill in skills:
+        paths.allow_reading(skill.path.parent)
     lines = [
         words["skill"].format(name=skill.name, path=paths.name(skill.path), description=skill.description)
         for skill in skills
         if skill.listed
     ]
+    if len(lines) > MAX_LISTED:
+        warn(f"Only the first {MAX_LISTED} of {len(lines)} skills are listed for the model.")
     return "\n".join([words["skills"], *lines[:MAX_LISTED]]) if lines else ""
 
 

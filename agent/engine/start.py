@@ -1,16 +1,18 @@
 """Opens a session, new or resumed."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent.engine.approvals import Approver
+from agent.engine.instructions import Instructions
 from agent.engine.lock import session_lock
 from agent.engine.policies import choose_policy, named_policy
-from agent.engine.prefix import choose_tools, configure
+from agent.engine.prefix import choose_tools, configure, extras
 from agent.engine.recorder import Recorder, Subscriber, new_session_id
 from agent.engine.session import Session
+from agent.engine.skills import offer_skills
 from agent.engine.workbench import Workbench, open_workspace
 from agent.errors import UsageError
 from agent.events import Alert, Configured, Event, Kind, Progress, SessionStarted
@@ -20,6 +22,7 @@ from agent.models.connect import connect, warm_up
 from agent.models.selection import choose_model
 from agent.settings.schema import Settings
 from agent.tools.base import ToolContext
+from agent.tools.mcp_servers import Servers
 from agent.tools.suite.detect import detect_test_command
 from agent.workspace.paths import find_root
 
@@ -41,7 +44,15 @@ async def open_session(
     """Raises UsageError before anything is recorded."""
     session_id = launch.resume or new_session_id()
     with session_lock(session_id):
-        yield await _open(launch, session_id, database, subscriber, approver)
+        session = await _open(launch, session_id, database, subscriber, approver)
+        context = session.bench.context
+        context.servers = Servers(
+            context.settings,
+            context.paths.root,
+            lambda text: subscriber(Alert(session.recorder.redact(text))),
+        )
+        async with aclosing(context.servers):
+            yield session
 
 
 async def _open(
@@ -68,12 +79,18 @@ async def _open(
     if choice.note:
         subscriber(Alert(choice.note))
     model = await connect(choice.name, settings, lambda text: subscriber(Progress(text)))
-    configured = configure(launch.kind, model.profile, policy, tools)
+    skills = shell.redactor.redact(offer_skills(paths, lambda text: subscriber(Alert(text))))
+    configured = configure(launch.kind, model.profile, policy, tools, extras(tools, settings, skills))
     if earlier and (earlier.kind, earlier.policy) == (launch.kind, policy) and not settings.tools:
         # The prefix is chosen once, so that the cache outlives changes to the repository and to Farthing.
         configured = Configured(model.profile, policy, earlier.system, earlier.tools, launch.kind)
 
-    recorder = Recorder(database, session_id, root, shell.redactor.redact, subscriber, history)
+    def observe(event: Event) -> None:
+        subscriber(event)
+        instructions.follow(event)
+
+    recorder = Recorder(database, session_id, root, shell.redactor.redact, observe, history)
+    instructions = Instructions(recorder, paths)
     context = ToolContext(paths, shell, settings, policy, recorder.load_output, test_command=test)
     session = Session(Workbench(recorder, context, model, approver))
     session.new_budget(policy).check_priced(model.profile)
@@ -82,6 +99,7 @@ async def _open(
     else:
         recorder.emit(SessionStarted(session_id, str(root), launch.kind))
     session.configure(configured)
+    instructions.begin(launch.directory.resolve())
     if launch.kind != "ask" and shell.unconfined_reason:
         subscriber(Alert(f"Commands and tests run unconfined: {shell.unconfined_reason}."))
     return session

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from agent.outcome import SuiteRun
 from agent.policy import Policy
 from agent.settings.schema import Settings
+from agent.tools.mcp_servers import Servers
 from agent.workspace.paths import Paths
 from agent.workspace.seen import SeenFiles
 from agent.workspace.shell import Shell
@@ -30,6 +31,7 @@ class ToolContext:
     """Takes a running command's output, for the screen."""
     delegate: Callable[[str], Awaitable[str]] | None = None
     """Puts a question to a sub-agent and returns its conclusion."""
+    servers: Servers | None = None
     test_command: str | None = None
     last_tests: SuiteRun | None = None
     seen: SeenFiles = field(default_factory=SeenFiles)

@@ -21,6 +21,8 @@ from agent.tools.base import ToolContext
 class Wording(Schema):
     group: str
     effect: Effect
+    reads_without: str | None = None
+    """A call without this argument only reads, whatever the effect."""
     description: str
     full_description: str
     arguments: dict[str, str]
@@ -56,6 +58,10 @@ class Tool:
         """The call with its real name and arguments."""
         usage = f"{self.name}({', '.join(self.wording.arguments)})"
         return replace(call, name=self.name, arguments=self._signature.check(call.arguments, usage))
+
+    def effect_of(self, call: Call) -> Effect:
+        deciding = self.wording.reads_without
+        return "read" if deciding and not call.arguments.get(deciding) else self.effect
 
     def preview(self, context: ToolContext, call: Call) -> Outcome:
         """What a writing tool would do."""

@@ -1,0 +1,104 @@
+"""The one gateway to MCP servers' tools, whose schemas so stay out of the prompt until they are wanted."""
+
+import asyncio
+import json
+import re
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from agent.context.blocks import compact_json
+from agent.context.shaping import cut
+from agent.context.state import clip
+from agent.errors import ToolError
+from agent.outcome import Outcome, handle_of
+from agent.tokens import fits
+from agent.tools.base import ToolContext
+from agent.tools.mcp_servers import Servers
+
+if TYPE_CHECKING:
+    from mcp.types import Tool
+
+_MOST_IN_FULL = 3
+# Unlike a log, the result is all that the model asked for, and we cannot tell which part matters.
+_RESULT_CAPS = 3
+
+
+async def mcp(
+    context: ToolContext, query: str = "", tool: str = "", arguments: dict[str, Any] | None = None
+) -> Outcome:
+    if not context.settings.mcp:
+        raise ToolError("No MCP server is configured. Add an [mcp.NAME] table to config.toml.")
+    if context.servers is None:
+        async with aclosing(Servers(context.settings, context.paths.root)) as servers:
+            return await mcp(replace(context, servers=servers), query, tool, arguments)
+    text, ok = await (
+        _call(context.servers, tool, arguments or {}) if tool else _find(context.servers, query)
+    )
+    # Before the cut, which could leave half of a secret to go unrecognised.
+    text, cap = context.shell.redactor.redact(text), _RESULT_CAPS * context.policy.result_tokens
+    if fits(text, cap):
+        return Outcome((text,), ok=ok)
+    with suppress(ValueError, RecursionError):
+        # Outputs are cut and paged by line, and JSON often comes as one.
+        text = json.dumps(json.loads(text), ensure_ascii=False, indent=0)
+    return Outcome(tuple(cut([text], cap, handle_of(text))), ok=ok, raw=text)
+
+
+async def _call(servers: Servers, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+    """Only a whole, exact name is taken, since that is what the user's rules were held against."""
+    server = max((s for s in servers.configured if name.startswith(f"{s}.")), key=len, default=None)
+    if server is None:
+        raise ToolError(f"Name the tool as server.tool. The servers are: {', '.join(servers.configured)}.")
+    tools = {f"{server}.{tool.name}": tool for tool in await servers.tools(server, restart=True)}
+    if name not in tools:
+        return f"No tool {name:.100}. Nearest:\n{_matches(tools, name.removeprefix(server))}", False
+    text, ok = await servers.call(server, tools[name].name, arguments)
+    missing = set(tools[name].input_schema.get("required") or ()) - arguments.keys()
+    return (f"{text}\n{_in_full(name, tools[name])}" if missing and not ok else text), ok
+
+
+async def _find(servers: Servers, query: str) -> tuple[str, bool]:
+    tools: dict[str, Tool] = {}
+    problems = []
+    answers = await asyncio.gather(*map(servers.tools, servers.configured), return_exceptions=True)
+    for server, answer in zip(servers.configured, answers, strict=True):
+        if isinstance(answer, BaseException):
+            problems.append(str(answer))
+        else:
+            tools |= {f"{server}.{tool.name}": tool for tool in answer}
+    found = [_matches(tools, query)] if tools else []
+    return "\n".join([*problems, *found]) or "The servers have no tools.", bool(tools)
+
+
+def _matches(tools: "dict[str, Tool]", query: str) -> str:
+    """The best few with their arguments, and others by name."""
+    words = set(re.findall(r"[^\W_]+", query.lower()))
+    texts = {name: f"{name} {tool.description or ''}".lower() for name, tool in tools.items()}
+    # A word that few tools have tells more, and more again in a name.
+    weights = {word: 1 / count for word in words if (count := sum(word in text for text in texts.values()))}
+    scores = {
+        name: sum(weight * ((word in text) + (word in name.lower())) for word, weight in weights.items())
+        for name, text in texts.items()
+    }
+    ranked = sorted(filter(scores.__getitem__, tools), key=lambda name: -scores[name])
+    if query in tools:
+        ranked = [query]
+    elif len(tools) <= _MOST_IN_FULL:
+        ranked = ranked or list(tools)
+    if not ranked:
+        return "All tools (give one as query for its arguments):\n" + "\n".join(tools)
+    lines = [_in_full(name, tools[name]) for name in ranked[:_MOST_IN_FULL]]
+    if others := ranked[_MOST_IN_FULL:]:
+        lines.append(f"{len(others)} more: {clip(', '.join(others), 300)}")
+    return "\n".join(lines)
+
+
+def _in_full(name: str, tool: "Tool") -> str:
+    schema = json.loads(json.dumps(tool.input_schema), object_hook=_without_title)
+    return f"{name}: {(tool.description or '').strip()}\narguments: {compact_json(schema)}"
+
+
+def _without_title(schema: dict[str, Any]) -> dict[str, Any]:
+    """Generated schemas repeat each name as a title. An argument called title has a schema, not a string."""
+    return {k: v for k, v in schema.items() if not (k in ("title", "$schema") and isinstance(v, str))}
