@@ -11,7 +11,7 @@ from agent import __version__
 from agent.errors import FarthingError
 
 # Each is defined in the module of its own name.
-_COMMANDS = ("fix", "ask", "undo", "tool", "replay", "ledger", "bench", "demo", "doctor")
+_COMMANDS = ("fix", "ask", "undo", "tool", "replay", "ledger", "bench", "demo", "doctor", "acp")
 _RUNS = ("fix", "ask", "demo")
 
 

@@ -1,0 +1,1 @@
+"""Serves an editor over the Agent Client Protocol."""

@@ -1,0 +1,125 @@
+"""One session in an editor: its updates in order, its prompts and its questions."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from acp import Client, RequestError, schema
+
+from agent.acp.prompts import read_prompt
+from agent.acp.updates import Translator, Update, remark
+from agent.engine.approvals import Answer, ApprovalRequest
+from agent.engine.controls import Controls, discard_if_unused
+from agent.engine.session import Session
+from agent.engine.skills import find_skills
+from agent.engine.start import Launch, open_session
+from agent.errors import ProviderError, UsageError
+from agent.events import Alert, Event, Result, Status
+from agent.ledger.database import Database
+from agent.ledger.journal import read_events
+from agent.workspace.paths import find_root
+
+_STOP_REASONS: dict[Status, schema.StopReason] = {
+    "interrupted": "cancelled",
+    "budget": "max_tokens",
+    "loop": "max_turn_requests",
+}
+# Editors drop updates for a session whose id they have not yet been told.
+_SECONDS_FOR_RESPONSE = 0.05
+
+
+class Conversation:
+    session: Session
+
+    def __init__(self, client: Client, launch: Launch):
+        self._client, self._launch = client, launch
+        self._root = find_root(launch.directory)
+        self._translator = Translator(self._root)
+        self._outbox: asyncio.Queue[Update] = asyncio.Queue()
+        self._run: asyncio.Task[Result] | None = None
+
+    @asynccontextmanager
+    async def opened(self, database: Database, warnings: Sequence[str]) -> AsyncIterator[None]:
+        for event in read_events(database, self._launch.resume) if self._launch.resume else ():
+            self._post(*self._translator.history(event))
+        async with open_session(self._launch, database, self._show, self._approve) as self.session:
+            # It may have been left in the terminal's plan mode, which an editor has no way to end.
+            Controls(self.session).set_planning(False)
+            self._warn(warnings)
+            skills = find_skills(self._root)
+            commands = [schema.AvailableCommand(name=s.name, description=s.description) for s in skills]
+            self._post(schema.AvailableCommandsUpdate(available_commands=commands))
+            sender = asyncio.create_task(self._send())
+            try:
+                yield
+            finally:
+                if self._run:
+                    self.cancel()
+                    await asyncio.wait([self._run])
+                await self.flush()
+                sender.cancel()
+                discard_if_unused(database, self.session.id)
+
+    async def prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
+        if self._run and not self._run.done():
+            raise UsageError("This session is still at work. Cancel that first.")
+        text, attached = read_prompt(self.session, blocks)
+        self._warn(attached.warnings)
+        work = self.session.run(text, None, tuple(attached.images), tuple(attached.observations))
+        self._run = asyncio.create_task(work)
+        try:
+            result = await self._run
+        except asyncio.CancelledError:
+            # Before its first step, a run cannot yet turn this into a result.
+            result = Result("interrupted", self.session.id)
+        if result.status in ("not_fixed", "budget", "loop"):
+            self._post(remark(result.reason))
+        await self.flush()
+        if result.status in ("error", "provider_error"):
+            raise ProviderError(result.reason)
+        return schema.PromptResponse(stop_reason=_STOP_REASONS.get(result.status, "end_turn"))
+
+    def cancel(self) -> None:
+        if self._run and not self._run.cancelling():
+            self._run.cancel()
+
+    async def flush(self) -> None:
+        await self._outbox.join()
+
+    async def _approve(self, request: ApprovalRequest) -> Answer:
+        await self.flush()
+        always = f"Always in this session: {request.scope:.200}"
+        options = [
+            schema.PermissionOption(option_id="once", name="Allow", kind="allow_once"),
+            schema.PermissionOption(option_id="always", name=always, kind="allow_always"),
+            schema.PermissionOption(option_id="reject", name="Reject", kind="reject_once"),
+        ]
+        call = self._translator.proposal(request)
+        choice = None
+        with suppress(RequestError, ConnectionError):
+            response = await self._client.request_permission(self.session.id, call, options)
+            choice = getattr(response.outcome, "option_id", None)
+        if choice not in ("once", "always"):
+            return Answer(False)
+        self._post(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status="in_progress"))
+        return Answer(True, always=choice == "always")
+
+    def _show(self, event: Event) -> None:
+        self._post(*self._translator.live(event))
+
+    def _warn(self, warnings: Sequence[str]) -> None:
+        for warning in warnings:
+            self._show(Alert(warning))
+
+    def _post(self, *updates: Update) -> None:
+        for update in updates:
+            self._outbox.put_nowait(update)
+
+    async def _send(self) -> None:
+        await asyncio.sleep(_SECONDS_FOR_RESPONSE)
+        while True:
+            update = await self._outbox.get()
+            # A lost update must not hold up the work. If the editor has gone, the server ends.
+            with suppress(ConnectionError, ValueError):
+                await self._client.session_update(self.session.id, update)
+            self._outbox.task_done()

@@ -1,0 +1,165 @@
+"""A session's events as the updates that an editor shows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+
+from agent.context.state import describe_call
+from agent.engine.approvals import ApprovalRequest
+from agent.errors import ToolError
+from agent.events import (
+    Alert,
+    Billed,
+    Call,
+    CallStarted,
+    Configured,
+    Delegated,
+    Delta,
+    Event,
+    Observation,
+    Reply,
+    RequestFailed,
+    ToolResult,
+    UserMessage,
+)
+from agent.outcome import Outcome
+from agent.tools.editing.unified import read_diff
+
+Update = (
+    schema.UserMessageChunk
+    | schema.AgentMessageChunk
+    | schema.AgentThoughtChunk
+    | schema.ToolCallStart
+    | schema.ToolCallProgress
+    | schema.AvailableCommandsUpdate
+    | schema.UsageUpdate
+)
+_KINDS: dict[str, schema.ToolKind] = {
+    **dict.fromkeys(("read_file_lines", "read_output"), "read"),
+    **dict.fromkeys(("search_symbol", "search_text", "list_files", "explore"), "search"),
+    **dict.fromkeys(("patch_file", "write_file"), "edit"),
+    **dict.fromkeys(("run_command", "run_test"), "execute"),
+    "note": "think",
+}
+
+
+def remark(text: str) -> schema.AgentMessageChunk:
+    """The runtime's own words, in a paragraph of their own."""
+    return schema.AgentMessageChunk(content=_text(f"\n\n{text}\n\n"))
+
+
+class Translator:
+    def __init__(self, root: Path):
+        self._root = root
+        self._running: set[str] = set()
+        self._checks = 0
+        self._window: int | None = None
+        self._cost: float | None = 0.0
+        self._streamed: set[str] = set()
+
+    def history(self, event: Event) -> Iterator[Update]:
+        """As `live`, with what the editor itself had shown."""
+        if isinstance(event, UserMessage):
+            yield schema.UserMessageChunk(content=_text(event.text))
+        yield from self.live(event)
+
+    def live(self, event: Event) -> Iterator[Update]:
+        match event:
+            case Delta() | Reply():
+                yield from self._speech(event)
+            case CallStarted():
+                self._running.add(event.call.id)
+                yield schema.ToolCallStart(**self._about(event.call), status="in_progress")
+            case ToolResult() if event.call.id in self._running:
+                self._running.remove(event.call.id)
+                yield schema.ToolCallProgress(tool_call_id=event.call.id, **self._ending(event.outcome))
+            case Observation(source="check"):
+                yield schema.ToolCallStart(**self._about_check(), **self._ending(event.outcome))
+                self._checks += 1
+            case Configured():
+                self._window = event.model.context_window
+            case Billed() | Delegated(event=Billed()):
+                yield from self._usage(event)
+            case Alert():
+                yield remark(f"Warning: {event.text}")
+            case RequestFailed(retry_in=float(seconds)):
+                yield remark(f"{event.reason} Retrying in {seconds:.1f} s.")
+
+    def proposal(self, request: ApprovalRequest) -> schema.ToolCallUpdate:
+        # The runtime's own test run is no call of the model's.
+        about = self._about(request.call) if request.call.id in self._running else self._about_check()
+        diffs = self._diffs(request.detail) if request.effect == "write" else []
+        return schema.ToolCallUpdate(**about, status="pending", content=diffs or [_verbatim(request.detail)])
+
+    def _speech(self, event: Delta | Reply) -> Iterator[Update]:
+        if isinstance(event, Delta):
+            self._streamed.add(event.channel)
+            pieces = {event.channel: event.text}
+        else:
+            pieces = {"reasoning": event.reasoning, "text": event.text}
+            pieces = {channel: text for channel, text in pieces.items() if channel not in self._streamed}
+            self._streamed.clear()
+        if reasoning := pieces.get("reasoning"):
+            yield schema.AgentThoughtChunk(content=_text(reasoning))
+        if text := pieces.get("text"):
+            yield schema.AgentMessageChunk(content=_text(text))
+
+    def _usage(self, event: Billed | Delegated) -> Iterator[Update]:
+        bill = event.event if isinstance(event, Delegated) else event
+        assert isinstance(bill, Billed)
+        self._cost = None if self._cost is None or bill.cost is None else self._cost + bill.cost
+        if self._window and bill is event:
+            cost = None if self._cost is None else schema.Cost(amount=self._cost, currency="USD")
+            yield schema.UsageUpdate(used=bill.usage.total_tokens, size=self._window, cost=cost)
+
+    def _about(self, call: Call) -> dict[str, Any]:
+        path = call.arguments.get("path")
+        return {
+            "tool_call_id": call.id,
+            "title": describe_call(call.name, call.arguments),
+            "kind": _KINDS.get(call.name, "other"),
+            "raw_input": call.arguments,
+            "locations": [schema.ToolCallLocation(path=str(self._root / str(path)))] if path else [],
+        }
+
+    def _about_check(self) -> dict[str, Any]:
+        return {
+            "tool_call_id": f"farthing-check-{self._checks}",
+            "title": "Check the work",
+            "kind": "execute",
+        }
+
+    def _ending(self, outcome: Outcome) -> dict[str, Any]:
+        diffs = [diff for edit in outcome.edits for diff in self._diffs(edit.diff)]
+        return {
+            "status": "completed" if outcome.ok else "failed",
+            "content": [*diffs, _verbatim(outcome.text)],
+        }
+
+    def _diffs(self, patch: str) -> list[Any]:
+        """One for each hunk, which the journal can also give when a session is loaded."""
+        try:
+            hunks = read_diff(patch, "", lambda name: (self._root / name).exists())
+        except ToolError:
+            return []
+        return [
+            schema.FileEditToolCallContent(
+                path=str(self._root / hunk.path),
+                old_text=None if hunk.creates else hunk.old,
+                new_text=hunk.new,
+            )
+            for hunk in hunks
+        ]
+
+
+def _text(text: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(text=text.encode(errors="replace").decode())
+
+
+def _verbatim(text: str) -> schema.ContentToolCallContent:
+    """Editors render Markdown, in which indented text is shown as it is, whatever it holds."""
+    return schema.ContentToolCallContent(
+        content=_text("\n".join(f"    {line}" for line in text.splitlines()))
+    )

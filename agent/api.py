@@ -1,0 +1,54 @@
+"""Runs a task from Python."""
+
+import asyncio
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from agent.engine.session import check_task
+from agent.engine.start import Launch, open_session
+from agent.errors import UsageError
+from agent.events import Alert, Event, Kind, Result
+from agent.ledger.database import Database
+from agent.ledger.lookup import find_session
+from agent.settings.load import load_settings
+from agent.workspace.paths import find_root
+
+
+async def run(
+    task: str,
+    directory: str | PathLike[str] = ".",
+    *,
+    read_only: bool = False,
+    on_event: Callable[[Event], None] = lambda _: None,
+    resume: str | None = None,
+    trust: bool = False,
+    **settings: Any,
+) -> Result:
+    """Does what `agent fix` does, or with `read_only` what `agent ask` does.
+
+    `settings` are the keys of config.toml, and take the place of flags. A run that cannot start raises
+    FarthingError; how any other ended is in the result. Cancel it to interrupt.
+    """
+    check_task(task)
+    folder = Path(directory)
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    root = find_root(folder)
+    loaded = load_settings(root, settings, trust)
+    kind: Kind = "ask" if read_only else "fix"
+    if kind == "fix":
+        loaded.require_trusted_test()
+    chosen = loaded.settings.model_copy(update={"policy_by_directory": {}} if settings.get("policy") else {})
+
+    for warning in loaded.warnings:
+        on_event(Alert(warning))
+    with Database() as database:
+        launch = Launch(kind, folder, chosen, resume and find_session(database, root, resume))
+        async with open_session(launch, database, on_event) as session:
+            result = await session.run(task)
+    if result.status == "interrupted":
+        # The session has put its journal in order, and the caller's timeout or task group must hear of it.
+        raise asyncio.CancelledError
+    return result
