@@ -1,7 +1,7 @@
 """The ledger as Prometheus metrics. No label holds a task or a session, so series stay few."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Metric
@@ -12,7 +12,7 @@ from agent.display import plain
 from agent.ledger.database import Database
 from agent.ledger.selection import Selection
 from agent.ledger.spend import SUMS, Spend, ratio
-from agent.ledger.summary import Summary, summarise
+from agent.ledger.summary import Summary, prompt_rises, summarise
 
 _LABELS = ("repository", "model", "policy")
 # By name: the column of `_requests`, and what it counts.
@@ -26,12 +26,19 @@ _COUNTERS = {
     "cache_write_tokens": ("cache_write_tokens", "Prompt tokens written to the cache, where reported."),
     "cost_dollars": ("cost", "Cost in USD, where the price is known."),
 }
-_HISTOGRAMS: dict[str, tuple[Callable[[Summary], float | None], tuple[float, ...], str]] = {
-    "task_tokens": (lambda s: s.spend.tokens, (1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6), "Tokens"),
-    "task_tool_calls": (lambda s: s.tool_calls, (1, 3, 10, 30, 100, 300), "Tool calls"),
-    "task_duration_seconds": (lambda s: s.seconds, (10, 30, 60, 180, 600, 1800, 3600), "Working time"),
-    "prompt_growth_tokens": (lambda s: s.growth_per_turn, (100, 300, 1e3, 3e3, 1e4), "Mean growth a turn"),
+# By name: the upper bounds of the buckets, and what is observed.
+_HISTOGRAMS: dict[str, tuple[tuple[float, ...], str]] = {
+    "task_tokens": ((1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6), "Tokens for one message from the user."),
+    "task_tool_calls": ((1, 3, 10, 30, 100, 300), "Tool calls for one message from the user."),
+    "task_duration_seconds": ((10, 30, 60, 180, 600, 1800, 3600), "Time for one message from the user."),
+    "prompt_growth_tokens": ((100, 300, 1e3, 3e3, 1e4), "The prompt's rise in a turn; falls are left out."),
 }
+_RUNS = """
+    SELECT total_tokens AS task_tokens, tool_calls AS task_tool_calls, seconds AS task_duration_seconds
+    FROM runs WHERE trace_id = ?
+"""
+
+Labels = tuple[str, ...]
 
 
 class _LedgerCollector(Collector):
@@ -60,22 +67,19 @@ class _LedgerCollector(Collector):
         yield _filled(GaugeMetricFamily("farthing_cache_hit_ratio", meaning, labels=_LABELS), shares)
 
     def _sessions(self, database: Database) -> Iterator[Metric]:
-        groups: dict[tuple[str, ...], list[Summary]] = defaultdict(list)
+        groups: dict[Labels, list[Summary]] = defaultdict(list)
+        observed: dict[str, dict[Labels, list[float]]] = {name: defaultdict(list) for name in _HISTOGRAMS}
         for session in self._selection.sessions(database):
             summary = summarise(database, session)
-            # A session at work would move between buckets, and counts must only rise.
-            if summary.requests and summary.status != "unfinished":
-                names = (summary.repository, summary.models[0], summary.policies[0])
-                groups[tuple(map(plain, names))].append(summary)
-        for name, (measure, bounds, meaning) in _HISTOGRAMS.items():
-            family = HistogramMetricFamily(
-                f"farthing_{name}", f"{meaning} in a finished session.", labels=_LABELS
-            )
-            for key, summaries in groups.items():
-                values = [value for value in map(measure, summaries) if value is not None]
-                buckets = [(str(float(b)), sum(v <= b for v in values)) for b in bounds]
-                family.add_metric(key, [*buckets, ("+Inf", len(values))], sum(values))
-            yield family
+            if not summary.requests:
+                continue
+            key = tuple(map(plain, (summary.repository, summary.models[0], summary.policies[0])))
+            groups[key].append(summary)
+            observed["prompt_growth_tokens"][key] += prompt_rises(database, session)
+            for run in database.query(_RUNS, (session,)):
+                for name, value in dict(run).items():
+                    observed[name][key].append(value)
+        yield from (_histogram(name, series) for name, series in observed.items())
         rates = {
             key: ratio(sum(s.tool_calls - s.failed_calls for s in group), sum(s.tool_calls for s in group))
             for key, group in groups.items()
@@ -84,9 +88,16 @@ class _LedgerCollector(Collector):
         yield _filled(GaugeMetricFamily("farthing_tool_success_ratio", meaning, labels=_LABELS), rates)
 
 
-def _filled(
-    family: CounterMetricFamily | GaugeMetricFamily, values: dict[tuple[str, ...], float | None]
-) -> Metric:
+def _histogram(name: str, series: dict[Labels, list[float]]) -> Metric:
+    bounds, meaning = _HISTOGRAMS[name]
+    family = HistogramMetricFamily(f"farthing_{name}", meaning, labels=_LABELS)
+    for labels, values in series.items():
+        buckets = [(str(float(bound)), sum(value <= bound for value in values)) for bound in bounds]
+        family.add_metric(labels, [*buckets, ("+Inf", len(values))], sum(values))
+    return family
+
+
+def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: dict[Labels, float | None]) -> Metric:
     """An unknown figure has no sample, where 0 would be taken for a fact."""
     for labels, value in values.items():
         if value is not None:

@@ -59,7 +59,6 @@ class Summary:
     tool_calls: int
     failed_calls: int
     growth_per_turn: float | None
-    """The mean rise of the prompt from one request to the next, leaving out the falls at folds."""
     spend: Spend
 
     @property
@@ -71,14 +70,19 @@ class Summary:
         return ratio(self.tool_calls - self.failed_calls, self.tool_calls)
 
 
+def prompt_rises(database: Database, session: str) -> list[int]:
+    """How much the prompt grew from each request to the next, leaving out the falls at folds."""
+    prompts = (row[0] for row in database.stream(_PROMPTS, {"id": session}))
+    return [after - before for before, after in pairwise(prompts) if after >= before]
+
+
 def summarise(database: Database, session: str) -> Summary:
     key = {"id": session}
     [about] = database.query(_SESSION, key)
     [sums] = database.query(f"SELECT count(*) AS requests, {SUMS} FROM ledger WHERE {IN_SESSION}", key)
     [calls] = database.query(_CALLS, key)
     configurations = database.query(_CONFIGURATIONS, key)
-    prompts = (row[0] for row in database.stream(_PROMPTS, key))
-    rises = [after - before for before, after in pairwise(prompts) if after >= before]
+    rises = prompt_rises(database, session)
     started, updated = map(datetime.fromisoformat, (about["started"], about["updated"]))
 
     def distinct(column: str) -> list[str]:

@@ -86,7 +86,9 @@ class Story:
 
     def end(self, status="done"):
         usage = sum((bill.usage for bill in self.bills), Usage())
-        return self.emit(Result(status, self.name, usage, sum_known(b.cost for b in self.bills), seconds=2.5))
+        cost = sum_known(bill.cost for bill in self.bills)
+        calls = sum(isinstance(event, CallStarted) for event in self.events)
+        return self.emit(Result(status, self.name, usage, cost, tool_calls=calls, seconds=2.5))
 
     def save(self, database):
         for event in self.events:

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.accounting import Prices, Usage, sum_known
+from agent.events import Folded
 from agent.ledger.analysis.account import load_account
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.ranking import KEYS, Ranking
@@ -79,11 +80,28 @@ def test_a_result_costs_the_input_price_once_and_the_cache_price_after():
     assert large.spend.cost == pytest.approx(size * (3 + 0.3 + 0.3) / 1e6)
 
 
+def test_a_providers_fixed_overhead_never_drifts_onto_results():
+    story, cached = Story(), 0
+    for work in ([read("a.py", 100)], [read("b.py", 50)], []):
+        counted = story.transcript.request().tokens + 500
+        story.step(*work, usage=Usage(counted, 10, cached))
+        cached = counted
+    attribution = Attribution(story.events)
+    assert len({request.parts["system"].prompt_tokens for request in attribution.requests}) == 1
+    assert all(result.spend.fresh_tokens == result.event.shown_tokens + 4 for result in attribution.results)
+
+
 def test_a_fold_ends_a_results_lifetime_and_repeated_checks_stay_apart():
     story = Story().step().observe("first failure " * 50).step().observe("second").step()
     attribution = Attribution(story.fold().step().events)
     assert [result.sent for result in attribution.results] == [range(1, 3), range(2, 4)]
     assert attribution.requests[-1].changed == "history"
+
+
+def test_a_fold_that_leaves_early_steps_standing_ends_only_the_later_ones():
+    story = Story().step().observe("failed").step().observe("failed").step()
+    attribution = Attribution(story.emit(Folded("price", 2, 1, ("The state.",))).step().events)
+    assert [result.sent for result in attribution.results] == [range(1, 4), range(2, 3)]
 
 
 @pytest.mark.parametrize(

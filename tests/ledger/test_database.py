@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -154,3 +155,13 @@ def test_finding_sessions(database):
     for prefix, message in [("ab", "More than one"), ("%", "No session %"), (None, "No session in /y yet")]:
         with pytest.raises(UsageError, match=message):
             find_session(database, Path("/y"), prefix)
+
+
+def test_the_manual_names_every_column_and_its_queries_run(database):
+    manual = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text(encoding="utf-8")
+    Story().step(read("a.py")).step().end().save(database)
+    for (view,) in database.query("SELECT name FROM sqlite_master WHERE type = 'view'"):
+        [line] = [line for line in manual.splitlines() if line.startswith(f"| `{view}` |")]
+        assert all(f"`{column['name']}`" in line for column in database.query(f"PRAGMA table_info({view})"))
+    queries = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
+    assert [len(database.query(query)) for query in queries] == [1, 1, 1]

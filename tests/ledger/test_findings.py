@@ -6,17 +6,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from agent.accounting import Usage
-from agent.cli.root import run
 from agent.ledger.findings import run_warning
 from agent.ledger.journal import timestamp
+from tests.driver import FIX, UNITTEST
 from tests.ledger.story import Story
-from tests.scripted import Provider, call, say, turn
+from tests.scripted import call, say, turn
 
 CONFIG = """
 [models."openai/scripted"]
 prices = { input = 3.0, cache_read = 0.3, output = 15.0 }
 """
-PATCH = call("patch_file", path="calc.py", old="a - b", new="a + b")
 
 
 def lines(start, count=90):
@@ -24,21 +23,15 @@ def lines(start, count=90):
 
 
 @pytest.fixture
-def fix(repo, home, capsys):
+def fix(farthing, buggy):
     """Runs a script, and returns the doctor's findings by code."""
-    (home / "config.toml").write_text(CONFIG)
-    repo.write("calc.py", "def add(a, b):\n    return a - b\n")
-    repo.write("data.py", "".join(f"value_{n} = compute({n}, 'item {n * 7}')\n" for n in range(2000)))
-    repo.commit()
+    farthing.configure(CONFIG)
+    buggy.write("data.py", "".join(f"value_{n} = compute({n}, 'item {n * 7}')\n" for n in range(2000)))
 
-    def fix(script, *flags, test="true", model="openai/scripted", **options):
-        with Provider(script, **options) as provider:
-            address = ["--model", model, "--api-base", provider.url]
-            run(["fix", "Make add add", "-C", str(repo.root), "--test", test, *address, *flags])
-        assert not provider.refusals
-        fix.stderr = capsys.readouterr().err
-        assert run(["ledger", "doctor", "--json", "-C", str(repo.root)]) == 0
-        return {finding["code"]: finding for finding in json.loads(capsys.readouterr().out)["findings"]}
+    def fix(script, *flags, test="true", **options):
+        fix.run = farthing.fix(script, *flags, test=test, **options)
+        findings = json.loads(farthing("ledger", "doctor", "--json").out)["findings"]
+        return {finding["code"]: finding for finding in findings}
 
     return fix
 
@@ -47,10 +40,11 @@ def test_a_healthy_run_has_no_findings(fix):
     script = [
         turn(call("search_symbol", name="add"), lines(1)),
         lines(60),
-        turn(PATCH, call("run_test")),
+        turn(FIX, call("run_test")),
         "Done.",
     ]
-    assert fix(script, test="grep -q 'a + b' calc.py") == {}
+    assert fix(script, test=UNITTEST) == {}
+    assert (fix.run.code, fix.run.events("warning")) == (0, [])
 
 
 def test_a_growing_prompt_and_serial_reads(fix):
@@ -62,23 +56,23 @@ def test_a_growing_prompt_and_serial_reads(fix):
 
 
 def test_an_oversized_result(fix):
-    found = fix([lines(1, 500), PATCH, call("run_test"), "Done."])
+    found = fix([lines(1, 500), FIX, call("run_test"), "Done."])
     assert found.keys() == {"oversized-result"}
     assert "read_file_lines data.py 1 500 (turn 1)" in found["oversized-result"]["evidence"]
     assert "read_tokens=" in found["oversized-result"]["advice"]
 
 
 @pytest.mark.parametrize(
-    ("flags", "model", "cause"),
+    ("flags", "wire", "cause"),
     [
-        (("--tools", "read,edit"), "openai/scripted", "first segment that changed was the tool list"),
-        (("--set", "slim_system_prompt=false"), "openai/scripted", "changed was the system text"),
-        ((), "openai/other", "model changed from openai/scripted to openai/other"),
+        (("--tools", "read,edit"), "openai", "first segment that changed was the tool list"),
+        (("--set", "slim_system_prompt=false"), "openai", "changed was the system text"),
+        ((), "anthropic", "model changed from openai/scripted to anthropic/"),
     ],
 )
-def test_a_cache_miss_names_what_changed(fix, flags, model, cause):
+def test_a_cache_miss_names_what_changed(fix, flags, wire, cause):
     fix([lines(1), "Read."])
-    assert cause in fix(["Done."], "--continue", *flags, model=model)["cache-miss"]["evidence"]
+    assert cause in fix(["Done."], "--continue", *flags, wire=wire)["cache-miss"]["evidence"]
 
 
 def test_a_cache_miss_after_a_pause(fix, database):
@@ -95,7 +89,7 @@ def test_a_cache_miss_at_scheduled_folds(fix):
 
 @pytest.mark.parametrize(("cached", "warned"), [(0, True), (None, False)])
 def test_a_cache_that_never_hits_is_told_from_one_that_is_not_reported(fix, cached, warned):
-    script = [turn(item, usage=Usage(2000, 10, cached)) for item in (lines(1, 5), PATCH)]
+    script = [turn(item, usage=Usage(2000, 10, cached)) for item in (lines(1, 5), FIX)]
     found = fix([*script, say("Done.", usage=Usage(2000, 10, cached))])
     assert list(found) == ["cache-miss"] * warned
     if warned:
@@ -119,35 +113,34 @@ def test_lines_that_a_fold_dropped_are_read_again(fix):
 
 def test_tests_rerun_with_nothing_changed(fix):
     suite, one = call("run_test"), call("run_test", filter="one")
-    found = fix([suite, PATCH, suite, one, suite, "Done."])
+    found = fix([suite, FIX, suite, one, suite, "Done."])
     assert "(turns 1, 5;" in found["idle-test-run"]["evidence"]
 
 
 def test_a_repeated_patch_and_failing_calls(fix):
     wrong = [call("patch_file", path="calc.py", old=f"missing {n}", new="x") for n in range(3)]
-    found = fix([PATCH, PATCH, *wrong, "Done."])
+    found = fix([FIX, FIX, *wrong, "Done."])
     assert "1 edit repeated an earlier one word for word (turn 2;" in found["repeated-patch"]["evidence"]
     assert "4 of 5 calls" in found["failing-calls"]["evidence"]
 
 
 def test_fixed_overhead(fix):
-    found = fix([PATCH, "Done."], "--set", "slim_tool_definition=false")
+    found = fix([FIX, "Done."], "--set", "slim_tool_definition=false")
     assert found["fixed-overhead"]["advice"] == "Slim the prefix: --set slim_tool_definition=true."
 
 
 def test_output_dominates(fix):
-    found = fix([turn(PATCH, reasoning="Let me think about that again. " * 400), "Done."])
+    found = fix([turn(FIX, reasoning="Let me think about that again. " * 400), "Done."])
     assert "reasoning_effort" in found["output-dominates"]["advice"]
 
 
 def test_a_run_far_above_the_usual_says_so_with_its_top_finding(fix, repo, database):
     for number in range(5):
         Story(f"usual{number}", repository=repo.root).step(usage=Usage(2000, 10)).end().save(database)
-    found = fix([lines(1, 500), PATCH, call("run_test"), "Done."])
+    found = fix([lines(1, 500), FIX, call("run_test"), "Done."])
     assert list(found) == ["above-usual", "oversized-result"]
-    assert found["above-usual"]["evidence"] + " Top finding: One oversized result" in " ".join(
-        fix.stderr.split()
-    )
+    [warning] = [event["text"] for event in fix.run.events("warning")]
+    assert found["above-usual"]["evidence"] + " Top finding: One oversized result" in warning
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 It needs no database, so a live session can feed it too.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import zip_longest
@@ -22,9 +21,12 @@ from agent.events import (
     ToolResult,
     UserMessage,
 )
-from agent.ledger.analysis.billing import output_share, share_prompt
+from agent.ledger.analysis.billing import output_share, provider_counts, share_prompt
 from agent.ledger.analysis.records import PROMPT_PARTS, RequestRecord, ResultRecord
 from agent.ledger.spend import Spend, apportion
+
+# Of a prompt: its part, our count of it, and the result that it shows.
+_Stretch = tuple[str, int, ResultRecord | None]
 
 
 class Attribution:
@@ -33,11 +35,14 @@ class Attribution:
         self.results: list[ResultRecord] = []
         self.parts: dict[str, Spend] = {part: Spend() for part in (*PROMPT_PARTS, "output")}
         self._transcript = Transcript()
-        # By a segment's source: each time that it arrived, the results that share the segment.
-        self._arrivals: dict[str, list[list[ResultRecord]]] = defaultdict(list)
+        # By a call's id, the results that share its segment: for a plan, its steps.
+        self._answers: dict[str, list[ResultRecord]] = {}
+        # By the event's identity, as two checks can have equal results.
+        self._observed: dict[int, ResultRecord] = {}
         self._effects: dict[str, Effect] = {}
         self._revision = 0
         self._folds: list[Folded] = []
+        self._counts: list[tuple[_Stretch, int]] = []
         self._last_sent: Request | None = None
         self._last_billed: datetime | None = None
         for event in events:
@@ -63,16 +68,14 @@ class Attribution:
             case Billed():
                 self._bill(event, time)
             case Reply():
-                for call in event.calls:
-                    self._arrivals[call.id].append([])
+                self._answers.update((call.id, []) for call in event.calls)
             case CallStarted():
                 self._effects[event.call.id] = event.effect
             case ToolResult():
                 self._answer(event)
             case Observation():
                 self.results.append(ResultRecord(event, self._turn, revision=self._revision))
-                if event.shown:
-                    self._arrivals[event.source].append(self.results[-1:])
+                self._observed[id(event)] = self.results[-1]
             case Folded():
                 self._folds.append(event)
             case FilesChanged() | UserMessage():
@@ -84,7 +87,7 @@ class Attribution:
         return self.requests[-1].billed.turn if self.requests else 0
 
     def _answer(self, event: ToolResult) -> None:
-        sharers = self._arrivals[event.plan or event.call.id][-1]
+        sharers = self._answers[event.plan or event.call.id]
         closes_plan = bool(sharers) and event.plan is None
         if closes_plan and not event.shown_tokens:
             return
@@ -99,16 +102,13 @@ class Attribution:
             self.requests[-1].calls.append(record)
 
     def _bill(self, billed: Billed, time: datetime | None) -> None:
-        request = self._transcript.request()
-        stretches = list(self._stretches(request))[::-1]
-        if billed.purpose == "summary":
-            stretches.append(("state", max(billed.split.total - request.tokens, 0), None))
+        request, place = self._transcript.request(), len(self.requests)
         # An absent part is known to have cost nothing.
-        stretches += [(part, 0, None) for part in PROMPT_PARTS]
-        parts = {part: Spend() for part in PROMPT_PARTS} | {"output": output_share(billed)}
-        place = len(self.requests)
-        shares = share_prompt(billed, [tokens for _, tokens, _ in stretches])
-        for (part, _, result), share in zip(stretches, shares, strict=True):
+        parts = dict(zip(PROMPT_PARTS, share_prompt(billed, [0] * len(PROMPT_PARTS)), strict=True))
+        parts["output"] = output_share(billed)
+        counts = self._count(billed, request)
+        shares = share_prompt(billed, [tokens for _, tokens in counts])
+        for ((part, _, result), _), share in zip(counts, shares, strict=True):
             parts[part].add(share)
             if result:
                 result.spend.add(share)
@@ -130,6 +130,21 @@ class Attribution:
         )
         self._folds, self._last_sent, self._last_billed = [], request, time
 
+    def _count(self, billed: Billed, request: Request) -> list[tuple[_Stretch, int]]:
+        """Each stretch of the prompt, with the provider's tokens for it."""
+        stretches = list(self._stretches(request))
+        if billed.purpose == "summary":
+            stretches.append(("state", max(billed.split.total - request.tokens, 0), None))
+        same_model = self.requests and self.requests[-1].billed.model == billed.model
+        settled = []
+        for stretch, (earlier, tokens) in zip(stretches, self._counts if same_model else (), strict=False):
+            if stretch != earlier:
+                break
+            settled.append(tokens)
+        counts = provider_counts(billed.usage.prompt_tokens, [size for _, size, _ in stretches], settled)
+        self._counts = list(zip(stretches, counts, strict=True))
+        return self._counts
+
     def _hit_rate(self, billed: Billed) -> float:
         # What a fold leaves standing may be too short to cache, which says nothing of the cache.
         cold = any(fold.reason in ("cache_expired", "reconfigured") for fold in self._folds)
@@ -138,20 +153,19 @@ class Attribution:
         reusable = billed.reusable_tokens * billed.usage.prompt_tokens / max(billed.split.total, 1)
         return min((billed.usage.cached_tokens or 0) / reusable, 1.0) if reusable else 0.0
 
-    def _stretches(self, request: Request) -> Iterator[tuple[str, int, ResultRecord | None]]:
-        """Last first: a source can arrive many times, and folds drop the oldest."""
-        later: Counter[str] = Counter()
-        for segment in reversed(request.segments):
-            sharers = []
-            if segment.part == "results":
-                later[segment.source] += 1
-                sharers = self._arrivals[segment.source][-later[segment.source]]
-            if len(sharers) < 2:
-                yield segment.part, segment.tokens, sharers[0] if sharers else None
-                continue
-            sizes = apportion(segment.tokens, [result.event.shown_tokens for result in sharers])
-            for size, result in zip(reversed(sizes), reversed(sharers), strict=True):
-                yield segment.part, size, result
+    def _stretches(self, request: Request) -> Iterator[_Stretch]:
+        blocks = (self._transcript.opening, *self._transcript.layers, *self._transcript.steps)
+        observations = (e for block in blocks for e in block.additions if isinstance(e, Observation))
+        for segment in request.segments:
+            if segment.part != "results":
+                yield segment.part, segment.tokens, None
+            elif segment.source not in self._answers:
+                yield segment.part, segment.tokens, self._observed[id(next(observations))]
+            elif len(sharers := self._answers[segment.source]) < 2:
+                yield segment.part, segment.tokens, next(iter(sharers), None)
+            else:
+                sizes = apportion(segment.tokens, [result.event.shown_tokens for result in sharers])
+                yield from ((segment.part, size, result) for size, result in zip(sizes, sharers, strict=True))
 
 
 def _first_change(before: Request, after: Request) -> str | None:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from agent.events import Billed
 from agent.ledger.spend import Spend, apportion
 
+# A short step can be mostly the template around its calls.
+_FRAMING_SLACK = 200
+
 
 @dataclass(frozen=True)
 class Rates:
@@ -28,12 +31,24 @@ def rates_paid(billed: Billed) -> Rates | None:
     return Rates(*(price / due * billed.cost if due else 0.0 for price in listed))
 
 
-def share_prompt(billed: Billed, sizes: Sequence[int]) -> list[Spend]:
-    """The provider's prompt tokens, shared by our own sizes. A cache serves the start of a prompt."""
+def provider_counts(total: int, sizes: Sequence[int], settled: Sequence[int]) -> list[int]:
+    """Shares the provider's `total` among stretches of our `sizes`.
+
+    `settled` is what the leading ones came to in the request before. They keep that where the rest can
+    account for the difference, so that a template's fixed overhead never drifts onto later results.
+    """
+    rest, new = total - sum(settled), sizes[len(settled) :]
+    if any(new) and sum(new) // 2 <= rest <= 2 * sum(new) + _FRAMING_SLACK:
+        return [*settled, *apportion(rest, new)]
+    return apportion(total, sizes)
+
+
+def share_prompt(billed: Billed, counts: Sequence[int]) -> list[Spend]:
+    """The bill for each stretch of the provider's `counts`. A cache serves the start of a prompt."""
     usage, rates = billed.usage, rates_paid(billed)
     unread, unwritten, _ = _bands(billed)
     shares = []
-    for tokens in apportion(usage.prompt_tokens, sizes):
+    for tokens in counts:
         read = min(tokens, unread)
         written = min(tokens - read, unwritten)
         unread, unwritten = unread - read, unwritten - written

@@ -146,4 +146,4 @@ def _loop_advice(session: Attribution, *switches: str) -> str:
     policy = session.steps[-1].configured.policy
     if off := [f"--set {name}=true" for name in ("loop_guard", *switches) if not getattr(policy, name)]:
         return f"Stop a model that goes in circles: {' '.join(off)}."
-    return "The model repeats itself. Try another --model, or cap its runs with --set max_tool_calls=N."
+    return "The model repeats itself. Try another --model, or lower the policy's max_tool_calls with --set."

@@ -51,7 +51,7 @@ def dearest_results(lines: list[Line], whole: Spend) -> str:
     measure, height = whole.measure, 70 + 26 * len(lines)
     chart = _chart(pygal.HorizontalBar, (PART_COLOURS["results"],), _format(measure), height=height)
     chart.show_legend = False
-    chart.x_labels = [f"{clip(plain(line.name), 56)} ({line.turn})" for line in reversed(lines)]
+    chart.x_labels = [f"{clip(plain(line.name), 56)} · {line.turn}" for line in reversed(lines)]
     chart.add(measure, [line.spend.amount(measure) for line in reversed(lines)])
     return _svg(chart)
 
@@ -93,10 +93,9 @@ def _chart(kind: Any, colours: tuple[str, ...], formatter: Callable[[float], str
 
 def _label_turns(chart: Any, turns: list[int], folded: list[bool]) -> None:
     every = -(-len(turns) // _MOST_LABELS)
-    chart.x_labels = [
-        FOLD_MARK if fold else "" if at % every else str(turn)
-        for at, (turn, fold) in enumerate(zip(turns, folded, strict=True))
-    ]
+    crowded = (any(folded[max(at - every // 3, 0) : at + every // 3 + 1]) for at in range(len(turns)))
+    numbers = ["" if near or at % every else str(turns[at]) for at, near in enumerate(crowded)]
+    chart.x_labels = [FOLD_MARK if fold else number for fold, number in zip(folded, numbers, strict=True)]
 
 
 def _svg(chart: Any) -> str:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import time
@@ -9,7 +10,9 @@ from agent.accounting import Usage
 from agent.cli.ledger import ledger as group
 from agent.ledger.journal import Outputs, timestamp
 from agent.policy import Policy
+from tests.driver import FIX
 from tests.ledger.story import RED, REFUSED, Story, read
+from tests.scripted import call
 
 
 @pytest.fixture
@@ -181,3 +184,26 @@ def test_list_imports_nothing_heavy():
         f"import sys, agent.cli.root as r; r.run(['ledger', 'list']); assert not {heavy} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+def test_a_real_run_with_a_plan_a_sub_agent_and_summaries_adds_up(farthing, buggy, wire):
+    steps = [{"tool": "search_symbol", "params": {"name": "add"}}, {"tool": "run_test", "params": {}}]
+    script = [
+        call("explore", question="Where?"),
+        "In calc.py.",
+        call("run_plan", steps=steps),
+        "So far.",
+        FIX,
+    ]
+    ran = farthing.fix(
+        [*script, "And on.", "Done."], "--policy", "state", "--set", "model_summary=true", wire=wire
+    )
+    shown, top = (json.loads(farthing("ledger", name, "--json").out) for name in ("show", "top"))
+    tally = sum(ran.provider.tally, Usage())
+    assert (ran.code, shown["requests"], shown["tool_calls"], shown["failed_calls"]) == (0, 7, 4, 0)
+    assert [turn["purpose"] for turn in shown["turns"]].count("summary") == 2
+    for name in ("prompt_tokens", "completion_tokens", "cached_tokens"):
+        lines = [*top["by_tool"], *top["other_parts"].values()]
+        assert sum(line[name] or 0 for line in lines) == shown[name] == getattr(tally, name)
+    assert shown["cost"] == pytest.approx(ran.result["cost"])

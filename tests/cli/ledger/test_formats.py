@@ -65,6 +65,14 @@ def test_the_html_report_is_self_contained_and_text_stays_text(odd):
     assert "One oversized result is being carried" in page.text
 
 
+@pytest.mark.parametrize("usage", [Usage(), Usage(1, 0, 0), Usage(10, 5, 50, 50)])
+def test_a_report_survives_odd_counts(ledger, usage):
+    ledger.save(ledger.story().step(read("a.py"), usage=usage).step(usage=usage))
+    assert Page(ledger("report")).tags.count("svg") == 3
+    assert f"{usage.total_tokens * 2} (" in ledger("show")
+    assert "Where it went" in ledger("report", "--format", "markdown")
+
+
 def test_markdown_renders_to_the_same_text(odd):
     odd("report", "--output", "bill.md")
     page = Page(MarkdownIt().enable("table").render((odd.root / "bill.md").read_text(encoding="utf-8")))
@@ -93,7 +101,8 @@ def test_metrics_agree_with_the_accounts(odd):
         "farthing_task_tokens_sum": shown["total_tokens"],
         "farthing_task_tool_calls_sum": 2,
         "farthing_task_duration_seconds_sum": 2.5,
-        "farthing_prompt_growth_tokens_sum": shown["growth_per_turn"],
+        "farthing_prompt_growth_tokens_sum": shown["growth_per_turn"] * 4,
+        "farthing_prompt_growth_tokens_count": 4,
         "farthing_tool_success_ratio": 0.5,
     }
     assert {name: found[name].value for name in expected} == pytest.approx(expected)
