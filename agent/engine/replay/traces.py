@@ -51,7 +51,8 @@ def _outcome(call: TraceCall, policy: Policy) -> Outcome:
         return Outcome((Code(call.path or "(output)", max(call.start_line or 1, 1), lines),))
     edits = (FileEdit(call.path, ()),) if call.kind == "edit" and call.path and ok else ()
     tests = SuiteRun("", int(not ok)) if call.kind == "test" else None
-    if fits(text, policy.result_tokens) or not policy.compact_tool_result:
+    cap = policy.search_tokens if call.kind in ("search", "list") else policy.result_tokens
+    if fits(text, cap) or not policy.compact_tool_result:
         return Outcome((text,), ok, edits=edits, tests=tests)
-    short = compact_command(text, policy.result_tokens)
+    short = compact_command(text, cap)
     return Outcome((f"{short}\n{pointer(text)}",), ok, raw=text, edits=edits, tests=tests)
