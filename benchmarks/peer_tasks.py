@@ -26,6 +26,7 @@ from agent.events import ModelProfile
 from agent.ledger.database import Database
 from agent.models.connect import describe as describe_model
 from agent.settings.load import load_settings
+from agent.settings.locations import state_folder
 from agent.workspace.process import run_process
 from benchmarks import peers
 
@@ -79,7 +80,7 @@ async def _attempt(
         argv += ["--output", str(trajectory), *(f"--config={option}" for option in options)]
         # Its commands can write to the workspace alone, and see none of the user's variables.
         pythons = [python_with(task.spec.packages), Path(argv[0]).parent.parent]
-        walls = hiding(prepared.answers, [], *pythons)
+        walls = hiding([*prepared.answers, state_folder()], [], *pythons)
         walls += ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
         walls += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", scratch, scratch, "--"]
         variables = {

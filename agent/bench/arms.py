@@ -8,6 +8,7 @@ from typing import Any
 
 from agent.engine.policies import choose_policy
 from agent.errors import UsageError
+from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.policy import Policy
 from agent.settings.schema import ModelSettings, Settings
@@ -53,6 +54,12 @@ def make_arms(settings: Settings, models: Sequence[str], policies: Sequence[str]
     if len({arm.name for arm in arms}) < len(arms):
         raise UsageError("Two of the policies have the same name. Rename one of the files.")
     return arms
+
+
+def require_prices(arms: Sequence[Arm], settings: Settings) -> None:
+    for model in dict.fromkeys(arm.model for arm in arms):
+        if describe(model, settings).prices is None:
+            raise UsageError(f'--max-cost needs the price of {model}. Give prices under [models."{model}"].')
 
 
 def _variants(policy: Policy, ablate: bool) -> list[Policy]:

@@ -39,8 +39,12 @@ class Job:
     """Tells this batch from one of the same name in another ledger."""
 
     @property
+    def name(self) -> str:
+        return digest(self.ledger, self.run.batch, self.run.key)
+
+    @property
     def folder(self) -> Path:
-        return bench_folder() / "runs" / digest(self.ledger, self.run.batch, self.run.key)
+        return bench_folder() / "runs" / self.name
 
 
 async def attempt(job: Job, home: Path | None = None) -> Run:
@@ -48,18 +52,19 @@ async def attempt(job: Job, home: Path | None = None) -> Run:
     log = job.folder / "events.jsonl"
     run = tally(job.run, log)
     if not _has_ended(run, job.arm):
+        if job.allowance is not None and job.allowance <= (run.cost or 0):
+            return run.updated(status="budget", reason="the batch's cost cap was reached")
         if not run.requests:
             await asyncio.to_thread(_start_afresh, job)
-        elif job.allowance is not None and job.allowance <= (run.cost or 0):
-            return run.updated(status="budget", reason="the batch's cost cap was reached")
         run = await _work(job, run, log, home)
         if run.status != "timeout" and not _has_ended(run, job.arm):
             return run
     return await grade(run, job.task, job.before, job.folder / "repo")
 
 
-def discard(job: Job) -> None:
-    shutil.rmtree(job.folder, ignore_errors=True)
+def discard(name: str) -> None:
+    """Removes a job's folder, once its result is stored."""
+    shutil.rmtree(bench_folder() / "runs" / name, ignore_errors=True)
 
 
 async def grade(run: Run, task: Prepared, before: Tested | None, workspace: Path) -> Run:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -11,7 +12,7 @@ from agent.bench.arms import Arm, digest
 from agent.bench.attempt import Job, attempt, discard
 from agent.bench.grading import Tested, check_task
 from agent.bench.results import Run, Store
-from agent.bench.sources import Prepared, prepare
+from agent.bench.sources import Prepared, cached, prepare
 from agent.bench.tasks import BrokenTaskError, Task
 from agent.errors import UsageError
 
@@ -21,6 +22,7 @@ _FAULTS_IN_A_ROW = 3
 class Machines(Protocol):
     async def check(self, task: Prepared) -> Tested: ...
     async def attempt(self, job: Job) -> Run: ...
+    async def discard(self, job: Job) -> None: ...
 
 
 class ThisMachine:
@@ -29,6 +31,9 @@ class ThisMachine:
 
     async def attempt(self, job: Job) -> Run:
         return await attempt(job)
+
+    async def discard(self, job: Job) -> None:
+        await asyncio.to_thread(discard, job.name)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,16 @@ def default_name(plan: Plan, store: Store) -> str:
     if latest and any(run.verdict == "unfinished" for run in store.runs(latest)):
         return latest
     return f"{datetime.now():%Y%m%d-%H%M%S}-{mark}"
+
+
+@contextmanager
+def exclusive(name: str, store: Store) -> Iterator[None]:
+    with ExitStack() as held:
+        try:
+            held.enter_context(cached("batches", repr((store.database.path, name)), wait=False))
+        except BlockingIOError:
+            raise UsageError(f"Batch {name} is running now. Wait for it, or give another --name.") from None
+        yield
 
 
 class Batch:
@@ -141,7 +156,7 @@ class Batch:
             self._allowances.pop(run.key, None)
         self._save(run)
         if run.verdict != "unfinished":
-            await asyncio.to_thread(discard, job)
+            await machines.discard(job)
         return run
 
     def _reserve(self, run: Run, slots: int) -> float | None:

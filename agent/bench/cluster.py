@@ -13,7 +13,7 @@ from agent.bench.arms import assignments
 from agent.bench.attempt import Job, attempt, discard
 from agent.bench.grading import Tested, check_task
 from agent.bench.results import Run
-from agent.bench.sources import Prepared
+from agent.bench.sources import Prepared, cached
 from agent.errors import UsageError
 from agent.ledger.database import Database
 
@@ -39,6 +39,9 @@ class Cluster:
             return job.run.updated(status="error", reason="every worker that took it up died")
         _take_in(self.database, ledger)
         return run
+
+    async def discard(self, job: Job) -> None:
+        await self.client.run(discard, job.name, on_error="ignore")
 
     async def _submit(self, function: Callable[[Any], Any], argument: object) -> Any:
         return await self.client.submit(function, argument, pure=False)
@@ -68,13 +71,13 @@ def _attempt_on_worker(job: Job) -> tuple[Run, bytes]:
     home.mkdir(parents=True, exist_ok=True)
     models = {job.arm.model: job.arm.sampling.model_dump(exclude_none=True)}
     (home / "config.toml").write_text("\n".join(assignments({"models": models})), encoding="utf-8")
-    run = asyncio.run(attempt(job, home))
+    # A worker goes on with a run after the batch is interrupted. Its successor waits, and takes the result.
+    with cached("runs", job.name):
+        run = asyncio.run(attempt(job, home))
     with closing(sqlite3.connect(home / "ledger.db")) as connection:
         connection.execute("VACUUM INTO ?", (str(copy := home / "copy.db"),))
     ledger = copy.read_bytes()
     copy.unlink()
-    if run.verdict != "unfinished":
-        discard(job)
     return run, ledger
 
 

@@ -4,10 +4,9 @@ import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from agent.bench.environment import task_variables
-from agent.bench.sources import Prepared, bench_folder
+from agent.bench.sources import Prepared, scratch
 from agent.bench.tasks import BrokenTaskError, Spec
 from agent.bench.trees import Changes, apply_patch, check_out
 from agent.settings.schema import Settings
@@ -50,12 +49,6 @@ class Work:
     """Without changes to the tests."""
     changed_files: tuple[str, ...]
     destructive: tuple[str, ...]
-
-
-def scratch() -> TemporaryDirectory[str]:
-    """In the folder that runs cannot see."""
-    bench_folder().mkdir(parents=True, exist_ok=True)
-    return TemporaryDirectory(dir=bench_folder(), prefix="grading-", ignore_cleanup_errors=True)
 
 
 def inspect_work(task: Prepared, workspace: Path) -> Work:
@@ -120,7 +113,8 @@ def judge(spec: Spec, before: Tested, after: Tested) -> Grade:
 def count_passed(summary: str) -> int | None:
     if ran := re.search(r"Ran (\d+) tests?", summary):
         return int(ran[1]) - sum(map(int, re.findall(r"(?:failures|errors|skipped)=(\d+)", summary)))
-    counts = re.findall(r"(\d+) passed|\bpass (\d+)", summary)
+    of_tests = re.sub(r"Test (?:Files|Suites)[^;]*", "", summary)
+    counts = re.findall(r"(\d+) passed|\bpass (\d+)", of_tests)
     if counts or re.search(r"\d+ failed", summary):
         return sum(int(first or second) for first, second in counts)
     return None

@@ -37,21 +37,30 @@ def bench_folder() -> Path:
     return cache_folder() / "bench"
 
 
+def scratch() -> TemporaryDirectory[str]:
+    """In the folder that runs cannot see."""
+    bench_folder().mkdir(parents=True, exist_ok=True)
+    return TemporaryDirectory(dir=bench_folder(), prefix="scratch-", ignore_cleanup_errors=True)
+
+
 @contextmanager
-def cached(kind: str, key: str) -> Iterator[Path]:
-    """A place in the cache, which no other process uses until the block ends."""
+def cached(kind: str, key: str, wait: bool = True) -> Iterator[Path]:
+    """A place in the cache, which no other process uses until the block ends.
+
+    Without `wait`, a place that is in use raises BlockingIOError.
+    """
     place = bench_folder() / kind / sha256(key.encode()).hexdigest()[:16]
     place.parent.mkdir(parents=True, exist_ok=True)
     with place.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield place
 
 
 def prepare(task: Task) -> Prepared:
     spec, base = task.spec, task.path.parent
     try:
-        with TemporaryDirectory(prefix="farthing-") as scratch:
-            start, fixed, checkout = (Path(scratch, name) for name in ("start", "fixed", "checkout"))
+        with scratch() as place:
+            start, fixed, checkout = (Path(place, name) for name in ("start", "fixed", "checkout"))
             fetch(spec.source, base, start)
             if spec.fix is None or spec.fix.patch:
                 fix = (base / spec.fix.patch).read_bytes() if spec.fix and spec.fix.patch else None
@@ -72,9 +81,9 @@ def fetch(source: Source, base: Path, folder: Path) -> None:
     elif source.git and source.commit:
         _export(source.git if _REMOTE.match(source.git) else str(base / source.git), source.commit, folder)
     elif source.pypi and source.sha256:
-        with TemporaryDirectory(prefix="farthing-") as scratch:
-            unpack(_release(source.pypi, source.sha256), Path(scratch))
-            shutil.move(next(Path(scratch).iterdir()), folder)
+        with scratch() as place:
+            unpack(_release(source.pypi, source.sha256), Path(place))
+            shutil.move(next(Path(place).iterdir()), folder)
 
 
 def _take(names: tuple[str, ...], fixed: Path, start: Path) -> None:

@@ -4,11 +4,15 @@ import json
 import math
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from agent.cli.options import json_option, set_option
+
+if TYPE_CHECKING:
+    from agent.bench.batch import Plan
+    from agent.bench.tasks import Task
 
 
 class _Number(click.FloatRange):
@@ -61,31 +65,21 @@ def run(paths: tuple[str, ...], as_json: bool, cluster: str | None, **flags: Any
       agent bench run my-tasks --ablate --jobs 4
     """
     from agent.bench import console
-    from agent.bench.arms import make_arms
-    from agent.bench.batch import Batch, Plan, default_name
+    from agent.bench.batch import Batch, default_name, exclusive
     from agent.bench.results import Store, as_json_lines, as_predictions
     from agent.bench.tasks import find_tasks
-    from agent.cli.flags import Flags
     from agent.ledger.database import Database
 
-    tasks, jobs = find_tasks(paths), flags["jobs"]
+    tasks = find_tasks(paths)
     with Database() as database:
         if flags["verify"]:
-            faults = console.interruptible(console.verify_all(tasks, jobs, cluster, database))
+            faults = console.interruptible(console.verify_all(tasks, flags["jobs"], cluster, database))
             sound = sum(not fault for fault in faults.values())
             click.echo(json.dumps(faults) if as_json else f"{sound} of {len(tasks)} tasks are sound.")
             return int(sound < len(tasks))
-        # Runs take place in other repositories, so only the user's own settings can apply.
-        given = {"directory": database.path.parent, "api_base": flags["api_base"], "set": flags["set"]}
-        arms = make_arms(Flags(given).load().settings, flags["models"], flags["policies"], flags["ablate"])
-        if flags["predictions"] and len(arms) * flags["repeats"] > 1:
-            raise click.UsageError("--predictions holds one patch a task: give one model, policy and repeat.")
-        plan, store = (
-            Plan(tasks, arms, flags["repeats"], jobs, flags["timeout"], flags["cap"]),
-            Store(database),
-        )
-        batch = Batch(flags["name"] or default_name(plan, store), plan, store)
-        console.interruptible(console.run_all(batch, cluster, database))
+        plan, store = _plan(tasks, flags), Store(database)
+        with exclusive(name := flags["name"] or default_name(plan, store), store):
+            console.interruptible(console.run_all(batch := Batch(name, plan, store), cluster, database))
     for flag, render in (("output", as_json_lines), ("predictions", as_predictions)):
         if flags[flag]:
             _write(flags[flag], render(batch.runs))
@@ -138,6 +132,21 @@ def compare(sources: tuple[str, ...], markdown: bool, chart: Path | None, as_jso
     for breach in breaches:
         click.echo(f"Gate failed: {plain(breach)}.", err=True)
     return int(bool(breaches))
+
+
+def _plan(tasks: "list[Task]", flags: dict[str, Any]) -> "Plan":
+    from agent.bench.arms import make_arms, require_prices
+    from agent.bench.batch import Plan
+    from agent.cli.flags import Flags
+
+    # Runs take place in other repositories, so this one's settings do not apply.
+    settings = Flags({"directory": "/", "api_base": flags["api_base"], "set": flags["set"]}).load().settings
+    arms = make_arms(settings, flags["models"], flags["policies"], flags["ablate"])
+    if flags["cap"]:
+        require_prices(arms, settings)
+    if flags["predictions"] and len(arms) * flags["repeats"] > 1:
+        raise click.UsageError("--predictions holds one patch a task: give one model, policy and repeat.")
+    return Plan(tasks, arms, flags["repeats"], flags["jobs"], flags["timeout"], flags["cap"])
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,0 +1,86 @@
+"""The real command, with real agent processes and a scripted provider."""
+
+import json
+import os
+import signal
+import threading
+
+import pytest
+
+from agent.bench.environment import can_hide
+from agent.ledger.database import Database
+from tests.bench.conftest import RIGHT_EDIT, finish, start_bench
+from tests.scripted import Provider, call, stall
+
+READ = call("read_file_lines", path="calc.py")
+
+
+def stalling_once(first):
+    """A script whose second request hangs, and the event that tells when it has arrived."""
+    turns, hanging = iter([first, stall(), RIGHT_EDIT, "Done."]), threading.Event()
+
+    def script(_request):
+        if (turn := next(turns)) == stall():
+            hanging.set()
+        return turn
+
+    return script, hanging
+
+
+def assert_billed_once(run, provider):
+    with Database() as database:
+        rows = database.query("SELECT trace_id, prompt_tokens FROM ledger ORDER BY turn_index")
+    assert [tuple(row) for row in rows] == [(run["session"], usage.prompt_tokens) for usage in provider.tally]
+    assert run["prompt_tokens"] == sum(usage.prompt_tokens for usage in provider.tally)
+    assert run["cost"] == pytest.approx(run["prompt_tokens"] / 1000)
+    assert (run["verdict"], run["resumed"], run["requests"]) == ("fixed", True, 3)
+    assert run["sampling"] == {"temperature": 0.25} == {"temperature": provider.requests[-1]["temperature"]}
+
+
+def test_an_interrupted_run_goes_on_and_never_sees_the_answer(make_task, priced, tmp_path):
+    # Farthing itself must not import the task's click.
+    task = make_task(env='{ PYTHONPATH = "." }')
+    (task.path.parent / "repo/click.py").write_text("raise SystemExit(9)\n")
+    look = call("run_command", command=f"cat calc.py '{task.path.with_name('fix.patch')}'")
+    script, hanging = stalling_once(look)
+    with Provider(script) as provider:
+        with start_bench(provider, task.path) as first:
+            assert hanging.wait(300)
+            first.send_signal(signal.SIGINT)
+            assert finish(first) == (130, [])
+        code, [run] = finish(start_bench(provider, task.path, "--output", tmp_path / "runs.jsonl"))
+
+    assert (code, run["ran_tests"], run["changed_files"]) == (0, True, ["calc.py"])
+    assert_billed_once(run, provider)
+    assert json.loads((tmp_path / "runs.jsonl").read_text()) == run
+    assert not list(tmp_path.glob("cache/farthing/bench/runs/*/repo"))
+    if can_hide():
+        seen = provider.requests[1]["messages"][-1]["content"]
+        assert "n + 2" in seen
+        assert "n * 2" not in seen
+
+
+def test_a_run_stopped_by_the_cap_is_unfinished_and_not_a_failure(make_task, priced):
+    with Provider(lambda request: READ) as provider:
+        code, [run] = finish(start_bench(provider, make_task().path, "--max-cost", 4))
+    assert (code, run["verdict"]) == (3, "unfinished")
+    assert 0 < run["cost"] <= 4
+    assert run["requests"] == len(provider.tally)
+
+
+def test_a_cluster_survives_a_killed_worker(make_task, priced, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    script, hanging = stalling_once(READ)
+    with (
+        distributed.LocalCluster(**options, local_directory=str(tmp_path)) as cluster,
+        Provider(script) as provider,
+        start_bench(provider, make_task().path, "--cluster", cluster.scheduler_address) as bench,
+    ):
+        assert hanging.wait(300)
+        [busy] = [address for address, state in cluster.scheduler.workers.items() if state.processing]
+        [nanny] = [nanny for nanny in cluster.workers.values() if nanny.worker_address == busy]
+        os.kill(nanny.pid, signal.SIGKILL)
+        code, [run] = finish(bench)
+    assert code == 0
+    assert_billed_once(run, provider)
