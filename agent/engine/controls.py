@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from agent.context.folding import forced_fold
 from agent.engine.policies import choose_policy
-from agent.engine.prefix import choose_tools, configure
+from agent.engine.prefix import choose_tools, configure, extras
 from agent.engine.session import Session
+from agent.engine.skills import offer_skills
 from agent.errors import UsageError
 from agent.events import Configured, FoldReason, Notice, Observation, Progress
 from agent.ledger.database import Database
@@ -84,9 +85,10 @@ class Controls:
 
     def under(self, policy: Policy) -> Configured:
         """The session's configuration as it would be under another policy."""
-        now, has_tests = self._transcript.configured, self._bench.context.test_command is not None
-        tools = choose_tools(now.kind, policy, self.settings, has_tests)
-        return replace(configure(now.kind, now.model, policy, tools), reason="requested")
+        now, context = self._transcript.configured, self._bench.context
+        tools = choose_tools(now.kind, policy, self.settings, has_tests=context.test_command is not None)
+        added = extras(tools, self.settings, self._recorder.redact(offer_skills(context.paths)))
+        return replace(configure(now.kind, now.model, policy, tools, added), reason="requested")
 
     def rewrite(self, reason: FoldReason, after: Configured | None = None) -> Rewrite:
         """What a fold now would cost, together with a change of configuration."""

@@ -75,7 +75,12 @@ class Bill:
         budget = self.controls.session.new_budget(self.transcript.policy)
         caps = []
         if budget.max_cost:
-            caps.append((f"${budget.max_cost:g}", (self._run.cost or 0) / budget.max_cost))
+            caps.append(
+                (
+                    money(budget.max_cost).removesuffix("00").removesuffix("."),
+                    (self._run.cost or 0) / budget.max_cost,
+                )
+            )
         if budget.max_tokens:
             caps.append((short(budget.max_tokens), self._run.tokens / budget.max_tokens))
         cap, share = max(caps, key=lambda pair: pair[1], default=("", 0.0))

@@ -9,7 +9,7 @@ from agent.engine.mentions import symbols_starting
 from agent.errors import FarthingError
 from agent.settings.schema import Settings
 from agent.tools.ripgrep import repository_files
-from agent.tui.commands import available
+from agent.tui.commands import summaries
 from agent.tui.widgets.composer import Suggestion
 from agent.workspace.paths import Paths
 
@@ -26,8 +26,8 @@ class Completer:
 
     async def suggest(self, word: str) -> list[Suggestion]:
         if word.startswith("/"):
-            commands = available(self._paths.root).values()
-            found = [Suggestion(f"/{c.name}", c.summary) for c in commands if c.name.startswith(word[1:])]
+            known = summaries(self._paths.root).items()
+            found = [Suggestion(f"/{name}", words) for name, words in known if name.startswith(word[1:])]
             return sorted(found, key=lambda suggestion: suggestion.text != word)
         # The next key cancels this, before any search has begun.
         await asyncio.sleep(_PAUSE_SECONDS)

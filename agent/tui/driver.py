@@ -111,8 +111,8 @@ class Driver:
                 await self._session_scope.aclose()
 
     def submit(self, text: str) -> None:
-        command = commands.find(text, self.root)
         try:
+            command = commands.find(text, self.root)
             if command and command.at_once and (self.connected or not self.busy or command.name == "quit"):
                 self.screen.run_worker(self._reporting(command.call(self, text)))
             elif self._steerable and not command and not text.startswith("!"):

@@ -51,7 +51,7 @@ _PLAN = {
 class Entries:
     def __init__(self, controls: Controls):
         self._load_output = controls.session.recorder.load_output
-        self._configured = False
+        self._setup = ""
 
     def of(self, event: Event) -> list[Entry]:
         """A reply's text comes last."""
@@ -77,10 +77,8 @@ class Entries:
     def _remark(self, event: Event) -> Content | None:
         match event:
             case Configured():
-                changed, self._configured = self._configured, True
-                return (
-                    shown(f"Now {event.model.name}, policy {event.policy.name}.", MUTED) if changed else None
-                )
+                before, self._setup = self._setup, f"{event.model.name}, policy {event.policy.name}"
+                return shown(f"Now {self._setup}.", MUTED) if before not in ("", self._setup) else None
             case Alert():
                 return shown(event.text, WARNING)
             case RequestFailed(retry_in=float(seconds)):
@@ -98,7 +96,7 @@ class Entries:
 
     def _result(self, event: ToolResult | Observation) -> Widget:
         outcome = event.outcome
-        name, _, rest = _label(event).partition(" ")
+        name, _, rest = label(event).partition(" ")
         mark = shown("✓ ", GOOD) if outcome.ok else shown("✗ ", BAD)
         title = Content.assemble(mark, shown(name, "bold"), shown(f" {rest}".rstrip()), _gist(outcome))
         size = f"{short(event.raw_tokens)} → {short(event.shown_tokens)} tok" if event.shown else "not sent"
@@ -134,7 +132,7 @@ def _fold(event: Folded) -> Widget:
     return Foldable(title, lambda: shown(join_parts(event.state), MUTED), size)
 
 
-def _label(event: ToolResult | Observation) -> str:
+def label(event: ToolResult | Observation) -> str:
     if isinstance(event, ToolResult):
         return describe_call(event.call.name, event.call.arguments)
     if event.source in ("mention", "command"):

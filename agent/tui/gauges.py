@@ -10,6 +10,7 @@ from agent.ledger.reports import figures
 from agent.ledger.reports.document import FOLD_MARK, PART_COLOURS, Curve
 from agent.ledger.spend import Spend, apportion
 from agent.tui.bill import Bill
+from agent.tui.entries import label
 from agent.tui.text import ACCENT, BAD, MUTED, lines, short, shown
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -50,7 +51,9 @@ def cost(bill: Bill, width: int) -> Content:
 def dearest(bill: Bill, width: int, count: int) -> Content:
     priced = bill.attribution.spend.measure == "cost"
     rows = [
-        _row(shown(r.label), figures.cost(r.spend) if priced else f"{short(r.spend.tokens)} tok", width)
+        _row(
+            shown(label(r.event)), figures.cost(r.spend) if priced else f"{short(r.spend.tokens)} tok", width
+        )
         for r in bill.attribution.dearest(count)
     ]
     return lines(_heading("Dearest results", "resends included"), *rows or [_NOTHING])
@@ -86,9 +89,9 @@ def _plot(bill: Bill, width: int) -> Content:
     rows = []
     for row in reversed(range(_PLOT_ROWS)):
         eighths = (min(max(round((h / peak * _PLOT_ROWS - row) * 8), 0), 8) for h in heights)
-        label = short(peak) if row == _PLOT_ROWS - 1 else ""
+        scale = short(peak) if row == _PLOT_ROWS - 1 else ""
         bars = "".join((_EIGHTHS[n] * bar).ljust(step) for n in eighths)
-        rows.append(Content.assemble((f"{label:>{_AXIS_WIDTH - 1}}│", MUTED), (bars, "$text-primary")))
+        rows.append(Content.assemble((f"{scale:>{_AXIS_WIDTH - 1}}│", MUTED), (bars, "$text-primary")))
     marks = ((FOLD_MARK.ljust(step, "─"), ACCENT) if fold else ("─" * step, MUTED) for fold in curve.folded)
     legend = f"{'':{_AXIS_WIDTH}}1 to {len(requests):,}" + (f"  {FOLD_MARK} fold" if any(folded) else "")
     axis = Content.assemble((f"{0:>{_AXIS_WIDTH - 1}}└", MUTED), *marks)
@@ -112,5 +115,5 @@ def _heading(title: str, remark: str = "") -> Content:
     return shown(title, "bold") + shown(remark and f"  {remark}", MUTED)
 
 
-def _row(label: Content, figure: str, width: int) -> Content:
-    return label.truncate(max(width - len(figure) - 1, 1), ellipsis=True, pad=True) + f" {figure}"
+def _row(name: Content, figure: str, width: int) -> Content:
+    return name.truncate(max(width - len(figure) - 1, 1), ellipsis=True, pad=True) + f" {figure}"

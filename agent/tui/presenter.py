@@ -51,7 +51,7 @@ class Presenter:
         self.bill, self._entries = bill, entries
         self._screen.panel.source = lambda width: gauges.panel(bill, width)
         for event in opening:
-            if isinstance(event, Alert) and event.text not in self._warned:
+            if isinstance(event, Alert) and event.text not in self._warned and event not in recorder.events:
                 self._warned.add(event.text)
                 self.show(event)
         self._refresh_gauges()

@@ -75,6 +75,9 @@ class ChatScreen(Screen[None]):
         if event.key == "tab" and self.question and self.focused is self.composer:
             event.stop()
             self.question.take_focus()
+        elif self.browsing and event.is_printable and event.key not in ("f", "space"):
+            self.stop_browsing()
+            self.composer.insert(str(event.character))
 
     def on_resize(self, event: Resize) -> None:
         if not self._panel_chosen:

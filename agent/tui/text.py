@@ -6,7 +6,7 @@ from textual.content import Content
 
 from agent.display import plain
 
-MUTED, ACCENT = "$text-muted", "$text-accent"
+MUTED, ACCENT = "$foreground 65%", "$text-accent"
 GOOD, WARNING, BAD = "$text-success", "$text-warning", "$text-error"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _DIFF_STYLES = {"+": f"{GOOD} on $success 12%", "-": f"{BAD} on $error 12%", "@": MUTED, "\\": MUTED}

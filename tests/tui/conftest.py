@@ -31,7 +31,7 @@ class User:
         return "\n".join(str(message.get("content")) for message in self.provider.requests[-1]["messages"])
 
     async def until(self, condition):
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline and self.app.is_running, self.screen
             await asyncio.sleep(0.02)

@@ -160,3 +160,16 @@ async def test_without_a_model_the_task_is_kept_and_an_address_can_be_typed(chat
         await user.sees("scripted · default")
         await user.sends("Hello")
         await user.sees("At last.")
+
+
+async def test_a_skill_is_a_command(chat, repo):
+    repo.write(
+        ".agents/skills/review/SKILL.md", "---\ndescription: Look for bugs\n---\nRead $ARGUMENTS twice.\n"
+    )
+    async with chat(["Reviewed."]) as user:
+        await user.press(*"/rev")
+        await user.sees("Look for bugs")
+        await user.does("/policy conservative")
+        await user.does("/review shop.py")
+        assert "Read shop.py twice." in user.last_request
+        assert "Look for bugs" in user.provider.requests[0]["messages"][0]["content"]

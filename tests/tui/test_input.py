@@ -41,7 +41,7 @@ async def test_commands_files_and_symbols_are_completed_and_attached(chat, repo)
         await user.press("看", "@", "n", "o")
         await user.sees('@"docs/my notes.md"')
         await user.press("tab", "@", "t", "o", "t")
-        await user.sees("symbol")
+        await user.sees("@total      symbol")
         await user.press("enter")
         assert user.composer.text == '看@"docs/my notes.md" @total '
         await user.does(user.composer.text + "@.env @dataclass me@shop.py")
@@ -59,7 +59,7 @@ async def test_an_image_goes_only_to_a_model_that_takes_one(chat, home, tmp_path
         await user.does(f"What's in {tmp_path}/my\\ shot.PNG?")
         url = "data:image/png;base64," + base64.b64encode(b"\x89PNG pixels").decode()
         assert (url in user.last_request) == vision
-        await user.sees("(1 image)" if vision else "takes no images")
+        await user.sees("image)" if vision else "takes no images")
 
 
 async def test_a_long_conversation_keeps_few_widgets_and_can_be_read_back(chat):

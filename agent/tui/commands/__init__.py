@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from textual.widgets import Static
 
+from agent.engine.skills import find_skills
 from agent.errors import UsageError
 from agent.tui.commands import changing, looking
 from agent.tui.text import ACCENT, lines, shown
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from agent.tui.driver import Driver
 
 # A message may well begin with a path, such as /usr/bin/env.
-_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"/([\w:-]+)(?:\s|$)")
 _KEYS = {
     "Enter": "send; while the agent works, steer its next step",
     "Ctrl+J, \\ Enter": "new line (Ctrl+G opens your editor)",
@@ -41,12 +42,13 @@ class Command:
     """It changes nothing in the session, so it need not wait for a run to end."""
 
     async def call(self, driver: "Driver", text: str) -> None:
-        await self.action(driver, text[len(self.name) + 1 :].strip())
+        await self.action(driver, "".join(text.split(maxsplit=1)[1:]))
 
 
 async def _help(driver: "Driver", _: str) -> None:
-    commands = {f"/{c.name} {c.argument}": c.summary for c in available(driver.root).values()}
-    rows = [shown(f"{name:<20}", ACCENT) + shown(words) for name, words in (commands | _KEYS).items()]
+    usage = {name: f"/{name} {command.argument}" for name, command in _BUILT_IN.items()}
+    commands = {usage.get(name, f"/{name}"): words for name, words in summaries(driver.root).items()}
+    rows = [shown(f"{name:<19} ", ACCENT) + shown(words) for name, words in (commands | _KEYS).items()]
     driver.screen.conversation.add(partial(Static, lines(*rows), classes="spaced"))
 
 
@@ -54,7 +56,7 @@ async def _quit(driver: "Driver", _: str) -> None:
     driver.screen.app.call_next(driver.screen.app.action_quit)
 
 
-_BUILT_IN = (
+_COMMANDS = (
     Command("help", "commands and keys", _help, at_once=True),
     Command("model", "switch the model", changing.model, "[NAME [URL]]"),
     Command("policy", "switch the policy", changing.policy, "[NAME|FILE]"),
@@ -74,25 +76,27 @@ _BUILT_IN = (
     Command("theme", "choose the colours", looking.theme, "[NAME]", at_once=True),
     Command("quit", "leave, with the bill and how to resume", _quit, at_once=True),
 )
+_BUILT_IN = {command.name: command for command in _COMMANDS}
 _OTHER_NAMES = {"exit": "quit", "clear": "new"}
 
 
-def available(root: Path) -> dict[str, Command]:
-    return {command.name: command for command in _BUILT_IN}
+def summaries(root: Path) -> dict[str, str]:
+    """Of commands and then skills, by name."""
+    own = {name: command.summary for name, command in _BUILT_IN.items()}
+    return own | {skill.name: skill.description for skill in find_skills(root) if skill.name not in own}
 
 
 def find(text: str, root: Path) -> Command | None:
-    """None for a message."""
-    if not (match := _COMMAND.fullmatch(text)):
+    """None for a message. A call of a skill is one: the session expands it."""
+    if not (match := _COMMAND.match(text)):
         return None
-    name, commands = match[1], available(root)
-    if command := commands.get(name) or commands.get(_OTHER_NAMES.get(name, "")):
-        return Command(name, command.summary, command.action, at_once=command.at_once)
-
-    async def refuse(driver: "Driver", argument: str) -> None:
-        near = get_close_matches(name, commands, n=1)
-        if argument:
-            driver.screen.composer.hand_back([text])
-        raise UsageError(f"No command /{name}. " + (f"Did you mean /{near[0]}?" if near else "See /help."))
-
-    return Command(name, "", refuse, at_once=True)
+    name = match[1]
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]
+    known = summaries(root)
+    if name in known:
+        return None
+    if name in _OTHER_NAMES:
+        return _BUILT_IN[_OTHER_NAMES[name]]
+    near = get_close_matches(name, known, n=1)
+    raise UsageError(f"No command /{name}. " + (f"Did you mean /{near[0]}?" if near else "See /help."))

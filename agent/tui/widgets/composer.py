@@ -3,9 +3,9 @@
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 
 import click
+from textual import work
 from textual.app import SuspendNotSupported
 from textual.binding import Binding
 from textual.events import Key, Paste
@@ -53,7 +53,7 @@ class Suggestions(OptionList, can_focus=False):
 class Composer(TextArea):
     DEFAULT_CSS = """
     Composer, Composer:focus { height: 3; padding: 0 1; background: transparent; scrollbar-size-vertical: 1; }
-    Composer { border: round $border-blurred; }
+    Composer { border: round $foreground 25%; }
     Composer:focus { border: round $primary; }
     Composer.planning:focus { border: round $accent; }
     """
@@ -180,10 +180,11 @@ class Composer(TextArea):
         self._fit()
         word = self._word() if self.text != self._recalled else ""
         if word:
-            self.run_worker(partial(self._offer_for, word), exclusive=True)
+            self._offer_for(word)
         else:
             self._suggestions.offer([])
 
+    @work(exclusive=True)
     async def _offer_for(self, word: str) -> None:
         suggestions = await self.suggest(word) if self.suggest else []
         if word == self._word():

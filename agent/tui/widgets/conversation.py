@@ -35,7 +35,7 @@ class Conversation(VerticalScroll, can_focus=False):
         self._drawn.append(entry())
         self.mount(self._drawn[-1], before=self._draft)
         # Nothing is taken from under a reader who has scrolled back.
-        if len(self._drawn) > 2 * _PAGE and self.is_vertical_scroll_end:
+        if len(self._drawn) > 2 * _PAGE and max(self.scroll_y, 0) >= self.max_scroll_y:
             self.remove_children(self._drawn[:-_PAGE])
             del self._drawn[:-_PAGE]
             self._count_earlier()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from textual.binding import Binding
 from textual.content import Content
 from textual.events import Click
+from textual.geometry import Size
 from textual.widget import Widget
 
 from agent.tui.text import MUTED, lines, shown
@@ -15,15 +16,15 @@ _INDENT = Content("  ")
 
 class Foldable(Widget, can_focus=True):
     DEFAULT_CSS = """
-    Foldable { height: auto; }
+    Foldable { height: auto; text-wrap: nowrap; }
     Foldable:focus { background: $primary 15%; }
     """
     FOCUS_ON_CLICK = False
     BINDINGS = [
         Binding("enter,space", "toggle_open"),
         Binding("f", "full"),
-        Binding("up,k", "app.focus_previous"),
-        Binding("down,j", "app.focus_next"),
+        Binding("up", "app.focus_previous"),
+        Binding("down", "app.focus_next"),
     ]
 
     def __init__(
@@ -43,16 +44,16 @@ class Foldable(Widget, can_focus=True):
     def render(self) -> Content:
         return self._layout_for(self.size.width)
 
-    def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return self._layout_for(width).get_height(self.styles, width)  # type: ignore[arg-type]
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return self._layout_for(width).plain.count("\n") + 1
 
     def _layout_for(self, width: int) -> Content:
         size = shown(f" {self._measure} {'▾' if self.is_open else '▸'}", MUTED)
         title = self._title.truncate(max(width - size.cell_length, 1), ellipsis=True, pad=True)
         body = self._detail() if self.is_open else self._preview
-        rows = [_INDENT + row for row in body.split("\n", allow_blank=True)] if body else []
+        rows = [_INDENT + row for row in body.wrap(max(width - 2, 1))] if body else []
         if self.is_open and self._full:
-            rows.append(Content.from_markup("  [@click=full]Full output[/] [$text-muted](f)[/]"))
+            rows.append(Content.from_markup("  [@click=full]Full output[/] (f)"))
         return lines(title + size, *rows)
 
     def on_click(self, event: Click) -> None:

@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from agent.tui.text import ACCENT, BAD, MUTED, WARNING, short, shown
 
+_LEAST_NAME = 6
 _SEPARATOR = shown(" · ", MUTED)
 
 
@@ -34,13 +35,15 @@ class Meter(Widget):
             return shown("no model yet", MUTED)
         mode = shown("PLAN ", f"bold {ACCENT}") if reading.planning else Content()
         policy = _SEPARATOR + shown(reading.policy, MUTED)
-        # Words give way before figures do, and then the model's name.
+        # Words give way before figures do, then the model's name, then the policy's.
         for roomy in (True, False):
             figures = _figures(reading, roomy)
             room = self.size.width - mode.cell_length - policy.cell_length - figures.cell_length - 2
             model = shown(reading.model if roomy else reading.model.rpartition("/")[2])
             if model.cell_length <= room:
                 break
+        if room < min(model.cell_length, _LEAST_NAME):
+            room, policy = room + policy.cell_length, Content()
         names = mode + model.truncate(max(room, 4), ellipsis=True) + policy
         return names.pad_right(max(self.size.width - names.cell_length - figures.cell_length, 1)) + figures
 

@@ -13,7 +13,7 @@ _INNER_WIDTH = _WIDTH - 4
 class Panel(VerticalScroll, can_focus=False):
     DEFAULT_CSS = f"""
     Panel {{
-        display: none; width: {_WIDTH}; padding: 0 1; border-left: solid $border-blurred;
+        display: none; width: {_WIDTH}; padding: 0 1; border-left: solid $foreground 25%;
         scrollbar-size-vertical: 1; scrollbar-gutter: stable;
     }}
     """
