@@ -216,12 +216,15 @@ class Summarised(Event):
 
 @dataclass(frozen=True)
 class Folded(Event):
-    """Old steps give way to a layer of task state, which follows the `layers_kept` earlier layers."""
+    """Old steps give way to a layer of task state, which follows the first `blocks_kept` layers and steps.
+
+    Those stay as they are, and so stay cached.
+    """
 
     type = "fold"
     reason: FoldReason
     through_step: int
-    layers_kept: int
+    blocks_kept: int
     state: tuple[Part, ...]
     tokens_before: int = 0
     tokens_after: int = 0

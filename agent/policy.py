@@ -13,7 +13,7 @@ from agent.resources import data_folder
 _TAKEN_ON_FALLBACK = """
     name description fallback compact_tool_result outline_large_files large_file_tokens result_tokens
     read_tokens batch_tokens deduplicate_lines context_summary fold fold_patience fold_every keep_steps
-    state_code_tokens context_slim_threshold model_summary
+    state_code_tokens context_slim_threshold model_summary state_code_steps search_tokens
 """.split()  # noqa: SIM905
 
 
@@ -36,6 +36,7 @@ class Policy(Schema):
     outline_large_files: bool = True
     large_file_tokens: PositiveInt = 2000
     result_tokens: PositiveInt = 600
+    search_tokens: PositiveInt = 400
     read_tokens: PositiveInt = 12_000
     batch_tokens: PositiveInt = 24_000
     deduplicate_lines: bool = True
@@ -43,11 +44,12 @@ class Policy(Schema):
     # History
     context_summary: bool = True
     fold: Literal["priced", "always", "periodic"] = "priced"
-    fold_patience: PositiveFloat = 1.0
+    fold_patience: PositiveFloat = 1.5
     fold_every: PositiveInt = 5
     keep_steps: PositiveInt = 2
     context_slim_threshold: PositiveInt | None = None
-    state_code_tokens: NonNegativeInt = 8000
+    state_code_tokens: NonNegativeInt = 40_000
+    state_code_steps: PositiveInt = 36
     model_summary: bool = False
 
     # Budgets
@@ -83,6 +85,7 @@ class Policy(Schema):
             "opening_code_tokens": room // 6,
             "large_file_tokens": room // 5,
             "result_tokens": room // 8 if self.compact_tool_result else room // 4,
+            "search_tokens": room // 8,
             "read_tokens": room // 4,
             "batch_tokens": room // 3,
             "state_code_tokens": room // 4,

@@ -1,16 +1,16 @@
 """Decides when old steps give way to the task state, and how deep the cut goes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agent.context.layer import write_layer
-from agent.context.retention import retain
+from agent.context.retention import live_tokens, retain
 from agent.context.transcript import Transcript
 from agent.errors import FarthingError
 from agent.events import Folded, FoldReason
 
 # A fold loses detail, so an optional one must free at least this many tokens, and this share.
 _LEAST_FREED = 1000
-_LEAST_SHARE = 0.1
+_LEAST_SHARE = 0.15
 # A forced fold aims this far below the limit, or the next step would force another.
 _HEADROOM = 0.7
 _PROSE_TOKENS = 400
@@ -20,21 +20,6 @@ class DoesNotFitError(FarthingError):
     """No fold brings the prompt under its limit."""
 
     exit_code = 3
-
-
-@dataclass(frozen=True)
-class _Plan:
-    fold: Folded
-    rewritten: int
-    """Tokens that the fold makes the provider read anew, and that were cached or would not exist."""
-
-    @property
-    def freed(self) -> int:
-        return self.fold.tokens_before - self.fold.tokens_after
-
-    @property
-    def worthwhile(self) -> bool:
-        return self.freed >= max(_LEAST_FREED, self.fold.tokens_before * _LEAST_SHARE)
 
 
 def prompt_limit(transcript: Transcript) -> int | None:
@@ -55,15 +40,15 @@ def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:
     if policy.fold == "always" or (
         policy.fold == "periodic" and len(transcript.steps) >= policy.keep_steps + policy.fold_every
     ):
-        return _plan(transcript, "policy").fold
+        return _plan(transcript, "policy")
     if policy.context_slim_threshold and size > policy.context_slim_threshold:
         room = policy.context_slim_threshold // 2
-        plan = _plan(transcript, "threshold", code_tokens=min(policy.state_code_tokens, room))
-        if plan.freed >= size * _LEAST_SHARE:
-            return plan.fold
+        fold = _plan(transcript, "threshold", code_tokens=min(policy.state_code_tokens, room))
+        if _freed(fold) >= size * _LEAST_SHARE:
+            return fold
     lifetime = transcript.configured.model.cache_seconds
-    if lifetime and idle_seconds > lifetime and (plan := _plan(transcript, "cache_expired")).worthwhile:
-        return plan.fold
+    if lifetime and idle_seconds > lifetime and _worthwhile(fold := _plan(transcript, "cache_expired")):
+        return fold
     return _priced(transcript) if policy.fold == "priced" else None
 
 
@@ -74,34 +59,45 @@ def forced_fold(transcript: Transcript, reason: FoldReason) -> Folded:
         return _fold_under(transcript, size - 1, reason)
     wanted = transcript.policy.context_summary or reason == "requested"
     if wanted and len(transcript.steps) > transcript.policy.keep_steps:
-        plan = _plan(transcript, reason)
-        if plan.freed > 0:
-            return plan.fold
+        fold = _plan(transcript, reason)
+        if _freed(fold) > 0:
+            return fold
     return Folded(reason, 0, len(transcript.layers), (), size, size)
 
 
 def _priced(transcript: Transcript) -> Folded | None:
     """Folds once the tokens that could have gone have cost as much to carry as the rewrite will.
 
-    How many requests remain is unknown, and this rule is never worse than twice the best choice.
+    How many requests remain is unknown, so what has been spent stands in for what would be.
     """
-    model, policy = transcript.configured.model, transcript.policy
+    model, policy, state = transcript.configured.model, transcript.policy, transcript.state
     carry, fresh = transcript.experience.rates(model.prices, transcript.request().tokens)
-    best, best_gain = None, 0.0
-    for layers_kept in {len(transcript.layers), 0}:
-        plan = _plan(transcript, "price", layers_kept=layers_kept)
-        wasted = plan.freed * carry * _requests_carried(transcript, plan.fold)
-        gain = wasted - policy.fold_patience * plan.rewritten * (fresh - carry)
-        if plan.worthwhile and gain > best_gain:
-            best, best_gain = plan.fold, gain
-    return best
+    through, blocks = state.step - policy.keep_steps, transcript.blocks
+    live = live_tokens(state, through, policy)
+    penalty = policy.fold_patience * (fresh - carry)
+    # The newest step is read anew with or without a fold.
+    kept = sum(transcript.block_tokens(block) for block in blocks[:-1] if block.step > through)
+    gain, best, best_gain = -penalty * (_PROSE_TOKENS + kept), None, 0.0
+    # Leaving the first blocks alone saves rewriting their code, so every starting point is weighed.
+    for index, block in reversed(list(enumerate(blocks))):
+        if block.step <= through:
+            dead = max(transcript.block_tokens(block) - live[block.step], 0)
+            moved = live[block.step] + (live[0] if index == 0 else 0)
+            gain += dead * carry * (through - block.step + 1) - moved * penalty
+            if gain > best_gain:
+                best, best_gain = index, gain
+    if best is None:
+        return None
+    fold = _plan(transcript, "price", blocks_kept=best)
+    return fold if _worthwhile(fold) else None
 
 
-def _requests_carried(transcript: Transcript, fold: Folded) -> float:
-    """For how many requests the average token of the dropped blocks has been old enough to drop."""
-    blocks = [*transcript.layers[fold.layers_kept :], *transcript.steps]
-    sizes = [(transcript.block_tokens(b), b.step) for b in blocks if b.step <= fold.through_step]
-    return sum(size * (fold.through_step - step + 1) for size, step in sizes) / sum(s for s, _ in sizes)
+def _worthwhile(fold: Folded) -> bool:
+    return _freed(fold) >= max(_LEAST_FREED, fold.tokens_before * _LEAST_SHARE)
+
+
+def _freed(fold: Folded) -> int:
+    return fold.tokens_before - fold.tokens_after
 
 
 def _fold_under(transcript: Transcript, limit: int, reason: FoldReason) -> Folded:
@@ -122,12 +118,12 @@ def _fold_under(transcript: Transcript, limit: int, reason: FoldReason) -> Folde
     ]:
         if keep > most:
             continue
-        bare = _plan(transcript, reason, keep_steps=keep, code_tokens=0).fold
+        bare = _plan(transcript, reason, keep_steps=keep, code_tokens=0)
         smallest = min(smallest, bare.tokens_after)
         if bare.tokens_after <= ceiling:
             # Even a tight fold keeps some code: half of what room there is.
             room = max(limit * _HEADROOM - bare.tokens_after, (limit - bare.tokens_after) / 2)
-            fuller = _plan(transcript, reason, keep, min(policy.state_code_tokens, int(room))).fold
+            fuller = _plan(transcript, reason, keep, min(policy.state_code_tokens, int(room)))
             return fuller if fuller.tokens_after <= limit else bare
     raise DoesNotFitError(
         f"The prompt does not fit: folded as far as it goes it has about {smallest:,} tokens, and there is "
@@ -141,19 +137,15 @@ def _plan(
     reason: FoldReason,
     keep_steps: int | None = None,
     code_tokens: int | None = None,
-    layers_kept: int = 0,
-) -> _Plan:
+    blocks_kept: int = 0,
+) -> Folded:
     policy, state = transcript.policy, transcript.state
     through = state.step - (policy.keep_steps if keep_steps is None else keep_steps)
-    budget = policy.state_code_tokens if code_tokens is None else code_tokens
-    code = retain(state, transcript.dropped_by(layers_kept, through), through, budget)
+    if code_tokens is not None:
+        policy = policy.model_copy(update={"state_code_tokens": code_tokens})
+    code = retain(state, transcript.dropped_by(blocks_kept, through), through, policy)
     prose = min(_PROSE_TOKENS, policy.result_tokens)
-    layer = write_layer(state, transcript.covered(layers_kept), through, code, prose)
-    fold = Folded(reason, through, layers_kept, layer)
-    before, after = transcript.request(), transcript.render(*transcript.after(fold))
-    # The newest step is read anew with or without a fold.
-    unsent = transcript.block_tokens(transcript.newest) if through < state.step else 0
-    return _Plan(
-        replace(fold, tokens_before=before.tokens, tokens_after=after.tokens),
-        rewritten=after.tokens - after.shared_tokens(before) - unsent,
-    )
+    layer = write_layer(state, transcript.covered(blocks_kept), through, code, prose)
+    fold = Folded(reason, through, blocks_kept, layer)
+    after = transcript.render(*transcript.after(fold))
+    return replace(fold, tokens_before=transcript.request().tokens, tokens_after=after.tokens)

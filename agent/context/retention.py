@@ -1,15 +1,27 @@
 """Chooses the code that survives a fold. An edit to text that the model cannot see costs a turn."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 from agent.context.code import Line
+from agent.context.comments import long_comments
 from agent.context.state import TaskState
+from agent.file_kinds import is_prose_or_data, is_test_file
 from agent.outcome import Code
+from agent.policy import Policy
 
 # A header costs about as much as this many lines, so a smaller gap is filled.
 _SMALL_GAP = 3
+# A model that asks for more lines than this is browsing, and each line is less likely to matter.
+_FOCUSED_READ = 50
+_PACE_OF_CHANGED_FILES = 1 / 3
+_PACE_OF_TESTS = 2
+_PACE_OF_PROSE = 5
+_PACE_OF_COMMENTS = 5
 
 
 @dataclass
@@ -19,34 +31,63 @@ class _Passage:
     path: str
     numbers: list[int]
     tokens: int
-    worth: float
+    staleness: float
     pinned: bool
 
 
-def retain(state: TaskState, dropped: Callable[[int], bool], through: int, budget: int) -> list[Code]:
+def retain(state: TaskState, dropped: Callable[[int], bool], through: int, policy: Policy) -> list[Code]:
     """The code for a new layer. Lines that stay visible elsewhere count against the budget too."""
-    chosen: dict[str, set[int]] = {}
-    for passage in sorted(_passages(state, through), key=lambda p: (not p.pinned, -p.worth)):
-        if passage.pinned or passage.tokens <= budget:
-            budget -= 0 if passage.pinned else passage.tokens
-            known = state.code.files[passage.path]
-            moving = {number for number in passage.numbers if dropped(known[number].home)}
-            chosen.setdefault(passage.path, set()).update(moving)
-    return [code for path in sorted(chosen) for code in _merge(path, chosen[path], state.code.files[path])]
+    moving: dict[str, set[int]] = {}
+    for passage in _chosen(state, through, policy):
+        known = state.code.files[passage.path]
+        moving.setdefault(passage.path, set()).update(n for n in passage.numbers if dropped(known[n].home))
+    return [code for path in sorted(moving) for code in _merge(path, moving[path], state.code.files[path])]
+
+
+def live_tokens(state: TaskState, through: int, policy: Policy) -> Counter[int]:
+    """For each step, the tokens of its code that a fold would keep."""
+    tokens: Counter[int] = Counter()
+    for passage in _chosen(state, through, policy):
+        for number in passage.numbers:
+            line = state.code.files[passage.path][number]
+            tokens[line.home] += line.tokens
+    return tokens
+
+
+def _chosen(state: TaskState, through: int, policy: Policy) -> Iterator[_Passage]:
+    budget = policy.state_code_tokens
+    for passage in sorted(_passages(state, through), key=lambda passage: passage.staleness):
+        if passage.pinned:
+            yield passage
+        elif passage.tokens <= budget and passage.staleness <= policy.state_code_steps:
+            budget -= passage.tokens
+            yield passage
 
 
 def _passages(state: TaskState, through: int) -> Iterator[_Passage]:
     for path, known in state.code.files.items():
-        old = [(number, line) for number, line in sorted(known.items()) if line.home <= through]
-        for (_, used, size), group in groupby(
-            enumerate(old), lambda item: (item[1][0] - item[0], item[1][1].used, item[1][1].read_size)
-        ):
-            numbers = [number for _, (number, _) in group]
-            age = state.step - max(used, state.last_touched.get(path, 0))
-            worth = (4 if path in state.files_changed else 1) / ((age + 5) * size**0.5)
+        old = {number: known[number] for number in sorted(known) if known[number].home <= through}
+        comments = long_comments({number: line.text for number, line in old.items()})
+        histories = (
+            (number - index, line.used, line.read_size, number in comments)
+            for index, (number, line) in enumerate(old.items())
+        )
+        for (_, used, size, is_comment), group in groupby(zip(histories, old, strict=True), itemgetter(0)):
+            numbers = [number for _, number in group]
+            staleness = _staleness(state, path, used, size) * (_PACE_OF_COMMENTS if is_comment else 1)
             # A kept step says "shown above" of these lines, which must stay true.
             pinned = used > through
-            yield _Passage(path, numbers, sum(known[n].tokens for n in numbers), worth, pinned)
+            yield _Passage(path, numbers, sum(known[n].tokens for n in numbers), staleness, pinned)
+
+
+def _staleness(state: TaskState, path: str, used: int, read_size: int) -> float:
+    """Steps since the model's mind was on these lines, counted faster for what is seldom edited."""
+    since_read = state.step - used
+    since_named = state.step - max(used, state.last_touched.get(path, 0))
+    pace = math.sqrt(max(read_size / _FOCUSED_READ, 1))
+    pace *= _PACE_OF_PROSE if is_prose_or_data(path) else _PACE_OF_TESTS if is_test_file(path) else 1
+    pace *= _PACE_OF_CHANGED_FILES if path in state.files_changed else 1
+    return pace * (1 + (2 * since_named + since_read) / 3)
 
 
 def _merge(path: str, numbers: set[int], known: dict[int, Line]) -> Iterator[Code]:

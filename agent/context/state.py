@@ -67,6 +67,7 @@ class TaskState:
                 self.lasting.append(Entry(self.step, event.text))
             case Reply():
                 self.steps.append(StepRecord(self.step + 1, clip(event.text, 200)))
+                self._notice_mentions(event)
             case ToolResult():
                 self._record(describe_call(event.call.name, event.call.arguments), event)
             case Observation() if event.shown or event.outcome.tests:
@@ -89,6 +90,13 @@ class TaskState:
             self.lasting.append(Entry(self.step, phrases("state")["request"].format(text=message.text)))
         if not message.steering:
             self.open_request = message.text
+
+    def _notice_mentions(self, reply: Reply) -> None:
+        """A file that the model names is still on its mind."""
+        said = reply.text + json.dumps([call.arguments for call in reply.calls], ensure_ascii=False)
+        for path in self.code.files:
+            if path.rpartition("/")[2] in said:
+                self.last_touched[path] = self.step
 
     def _record(self, action: str, event: ToolResult | Observation) -> None:
         outcome = event.outcome

@@ -39,6 +39,7 @@ class Transcript:
         self.experience = Experience()
         self.opening = Block(0)
         self.layers: list[Block] = []
+        """Up to the newest layer of state, with any steps that folds have left standing before it."""
         self.steps: list[Block] = []
         self.call_ids: set[str] = set()
         self._model = ""
@@ -65,6 +66,10 @@ class Transcript:
                 self._fold(event)
 
     @property
+    def blocks(self) -> list[Block]:
+        return [*self.layers, *self.steps]
+
+    @property
     def newest(self) -> Block:
         return (self.steps or self.layers or [self.opening])[-1]
 
@@ -83,7 +88,7 @@ class Transcript:
         ends = [length - 1 for length in accumulate(map(len, groups))]
         # Besides the end, mark each prefix that a fold can leave standing.
         spare = ends[-2] if len(groups[-1]) > _LOOK_BACK_MESSAGES else ends[0]
-        marks = {spare, ends[1], ends[1 + len(layers)], ends[-1]} - {-1}
+        marks = {spare, ends[max(len(layers), 1)], ends[1 + len(layers)], ends[-1]} - {-1}
         return Request(
             tuple(message for group in groups for message in group),
             () if as_text else self.configured.tools,
@@ -99,15 +104,15 @@ class Transcript:
         steps = [block.without_thinking() for block in self.steps if block.step > fold.through_step]
         if not fold.state:
             return self.opening, self.layers, steps
-        layers = [*self.layers[: fold.layers_kept], Block(fold.through_step, fold)]
-        return self.opening.only_lasting(), layers, steps
+        layers = [*self.blocks[: fold.blocks_kept], Block(fold.through_step, fold)]
+        return self.opening if fold.blocks_kept else self.opening.only_lasting(), layers, steps
 
-    def covered(self, layers_kept: int) -> int:
-        """The last step that the first `layers_kept` layers stand for; -1 if there are none."""
-        return self.layers[layers_kept - 1].step if layers_kept else -1
+    def covered(self, blocks_kept: int) -> int:
+        """The last step that the first `blocks_kept` blocks stand for; -1 if there are none."""
+        return self.blocks[blocks_kept - 1].step if blocks_kept else -1
 
-    def dropped_by(self, layers_kept: int, through_step: int) -> Callable[[int], bool]:
-        covered = self.covered(layers_kept)
+    def dropped_by(self, blocks_kept: int, through_step: int) -> Callable[[int], bool]:
+        covered = self.covered(blocks_kept)
         return lambda step: covered < step <= through_step
 
     def _configure(self, event: Configured) -> None:
@@ -121,6 +126,6 @@ class Transcript:
     def _fold(self, fold: Folded) -> None:
         if fold.state:
             kept = [part for part in fold.state if isinstance(part, Code)]
-            dropped = self.dropped_by(fold.layers_kept, fold.through_step)
+            dropped = self.dropped_by(fold.blocks_kept, fold.through_step)
             self.state.code.fold(dropped, kept, fold.through_step)
         self.opening, self.layers, self.steps = self.after(fold)

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import islice
 
 from agent.errors import ToolError
+from agent.file_kinds import is_test_file, is_vendored
 from agent.outcome import Code, Failure, Location, split_lines
 from agent.tokens import estimate_tokens
-from agent.tools.file_kinds import is_test_file, is_vendored
 from agent.tools.ripgrep import repository_files
 from agent.tools.symbol_lookup import find_definitions
 from agent.tools.syntax.definitions import definitions, enclosing

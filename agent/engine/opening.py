@@ -7,10 +7,10 @@ from typing import TextIO
 from agent.engine.implicated import Implicated
 from agent.engine.recorder import Recorder
 from agent.events import Observation, Progress
+from agent.file_kinds import is_test_file
 from agent.outcome import Code, Failure, Outcome, Part, split_lines
 from agent.resources import phrases
 from agent.tools.base import ToolContext
-from agent.tools.file_kinds import is_test_file
 from agent.tools.list_files import list_files
 from agent.tools.logs.compact import compact_file
 from agent.tools.run_test import run_test

@@ -8,8 +8,8 @@ from agent.engine.changes import task_changes
 from agent.engine.loop import Ending, Loop
 from agent.engine.workbench import Workbench
 from agent.events import Result
+from agent.file_kinds import is_test_file
 from agent.outcome import FileChange
-from agent.tools.file_kinds import is_test_file
 from agent.workspace.snapshots import Snapshots
 
 _SKIP = re.compile(

@@ -29,6 +29,8 @@ _PRESENTATION = {
     "outline_large_files",
     "large_file_tokens",
     "result_tokens",
+    "search_tokens",
+    "state_code_steps",
     "deduplicate_lines",
 }
 

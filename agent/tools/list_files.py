@@ -5,11 +5,11 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from agent.file_kinds import is_vendored
 from agent.outcome import Outcome, handle_of
 from agent.tokens import count_tokens, fits
 from agent.tools.answers import call, counted, leading
 from agent.tools.base import ToolContext
-from agent.tools.file_kinds import is_vendored
 from agent.tools.ripgrep import repository_files
 from agent.tools.scope import find_scope
 
@@ -58,7 +58,7 @@ def list_files(context: ToolContext, path: str = ".") -> Outcome:
         f"{counted(len(names), 'file')}; name/(N) is a folder of N. List one, or all: "
         f"{call('read_output', handle=handle_of(raw))}"
     )
-    cap = context.policy.result_tokens
+    cap = context.policy.search_tokens
     if _open_folders(root, cap - count_tokens(note)):
         return Outcome(("\n".join(root.lines()),), raw=raw)
     return Outcome(("\n".join([*leading(root.lines(), cap, beside=note), note]),), raw=raw)

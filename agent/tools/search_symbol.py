@@ -5,11 +5,11 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from agent.errors import ToolError
+from agent.file_kinds import source_first
 from agent.outcome import Outcome, Part, split_lines
 from agent.tokens import count_tokens, fits, take_lines
 from agent.tools.answers import call, counted, leading, paged
 from agent.tools.base import ToolContext
-from agent.tools.file_kinds import source_first
 from agent.tools.file_outline import outline_text
 from agent.tools.list_files import list_files
 from agent.tools.match_views import by_file

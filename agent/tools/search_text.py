@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from agent.errors import ToolError
+from agent.file_kinds import source_first
 from agent.outcome import Outcome, handle_of
 from agent.tokens import fits
 from agent.tools.answers import call, counted, leading
 from agent.tools.base import ToolContext
-from agent.tools.file_kinds import source_first
 from agent.tools.match_views import by_definition, by_file, place
 from agent.tools.ripgrep import Match, Pattern, PatternError, count_matches, matching_lines
 from agent.tools.scope import find_scope
@@ -65,7 +65,7 @@ def show_matches(
         f"{counted(total, 'matching line')} in {counted(len(files), 'file')}. "
         f"{which}: {call('read_output', handle=handle_of(raw))}"
     )
-    cap = context.policy.result_tokens
+    cap = context.policy.search_tokens
     for lines in _views(context, matches, counts, note):
         if fits(text := "\n".join([*head, *lines]), cap):
             return Outcome((text,), raw=raw)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.file_kinds import source_first
 from agent.outcome import Code, split_lines
-from agent.tools.file_kinds import source_first
 from agent.tools.ripgrep import Pattern, count_matches, files_matching
 from agent.tools.scope import Scope
 from agent.tools.syntax.definitions import VALUES, Definition, definitions

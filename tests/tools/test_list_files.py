@@ -51,5 +51,5 @@ def test_big_folders_are_summarised(context, repo, project, path, summary):
         repo.write(f"data/row{n}.csv", "")
     listing = list_files(context, path)
     assert summary in listing.text and handle_of(listing.raw) in listing.text
-    assert count_tokens(listing.text) <= context.policy.result_tokens
+    assert count_tokens(listing.text) <= context.policy.search_tokens
     assert listing.raw.count(".csv") == 700

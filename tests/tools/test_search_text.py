@@ -52,7 +52,7 @@ def test_too_many_hits_give_counts_and_a_handle(context, repo, files):
     for n in range(files):
         repo.write(f"f{n}.txt", "a pin in a line\n" * (900 // files))
     found = search_text(context, "pin")
-    assert count_tokens(found.text) <= context.policy.result_tokens
+    assert count_tokens(found.text) <= context.policy.search_tokens
     assert f"f0.txt ({900 // files})" in found.text and handle_of(found.raw) in found.text
     assert len(found.raw.splitlines()) == 900
     context.policy = context.policy.model_copy(update={"compact_tool_result": False})

@@ -16,6 +16,10 @@ def is_test_file(name: str) -> bool:
     return bool(_TEST.search(name))
 
 
+def is_prose_or_data(name: str) -> bool:
+    return name.endswith((".md", ".rst", ".json", ".lock", ".log", ".csv"))
+
+
 def is_vendored(name: str) -> bool:
     return bool(_VENDORED.search(name))
 
