@@ -43,12 +43,14 @@ def digest(*parts: object) -> str:
 
 
 def make_arms(settings: Settings, models: Sequence[str], policies: Sequence[str], ablate: bool) -> list[Arm]:
-    chosen = [choose_model(settings.model_copy(update={"model": m})).name for m in models or [settings.model]]
+    chosen = [choose_model(settings.model_copy(update={"model": name})).name for name in models]
+    chosen = chosen or [choose_model(settings).name]
+    named: list[str | None] = [*dict.fromkeys(policies)] if policies else [settings.policy]
     arms = []
     for model in dict.fromkeys(chosen):
         sampling = settings.models.get(model, ModelSettings())
-        for named in dict.fromkeys(policies or [settings.policy]):
-            for policy in _variants(choose_policy(named, settings, model), ablate):
+        for policy_name in named:
+            for policy in _variants(choose_policy(policy_name, settings, model), ablate):
                 name = f"{model} {policy.name}" if len(chosen) > 1 else policy.name
                 arms.append(Arm(name, model, settings.api_base, policy, sampling))
     if len({arm.name for arm in arms}) < len(arms):

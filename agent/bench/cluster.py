@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -30,12 +31,10 @@ class Cluster:
         return tested
 
     async def attempt(self, job: Job) -> Run:
-        from distributed import KilledWorker
-
         run: Run
         try:
             run, ledger = await self._submit(_attempt_on_worker, job)
-        except KilledWorker:
+        except _dask().KilledWorker:
             return job.run.updated(status="error", reason="every worker that took it up died")
         _take_in(self.database, ledger)
         return run
@@ -50,15 +49,18 @@ class Cluster:
 @asynccontextmanager
 async def connect(address: str, database: Database) -> AsyncIterator[Cluster]:
     try:
-        from distributed import Client
-    except ImportError:
-        raise UsageError("--cluster needs Dask: pip install 'farthing[cluster]'") from None
-    try:
-        client = await Client(address, asynchronous=True, timeout=_CONNECT_SECONDS)
+        client = await _dask().Client(address, asynchronous=True, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
     async with client:
         yield Cluster(client, database)
+
+
+def _dask() -> Any:
+    try:
+        return import_module("distributed")
+    except ImportError:
+        raise UsageError("--cluster needs Dask: pip install 'farthing[cluster]'") from None
 
 
 def _check_on_worker(task: Prepared) -> Tested:

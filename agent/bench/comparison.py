@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from agent.accounting import sum_known
 from agent.bench.intervals import Estimate, difference, ratio
 from agent.bench.results import Run
 from agent.errors import UsageError
@@ -26,7 +27,7 @@ class Totals:
     cost: float | None
     requests: int
     tool_calls: int
-    rereads: int
+    rereads: int | None
     seconds: float
     tokens_per_request: float | None
     tokens_per_fix: float | None
@@ -44,7 +45,7 @@ class Totals:
             cost,
             requests,
             sum(run.tool_calls for run in runs),
-            sum(run.rereads for run in runs),
+            sum_known(run.rereads for run in runs),
             sum(run.seconds for run in runs),
             tokens / requests if requests else None,
             tokens / fixed if fixed else None,

@@ -53,7 +53,7 @@ class Run(Schema):
     cost: float | None = None
     requests: int = 0
     tool_calls: int = 0
-    rereads: int = 0
+    rereads: int | None = None
     seconds: float = 0.0
 
     still_failing: tuple[str, ...] = ()
