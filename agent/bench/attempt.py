@@ -14,6 +14,7 @@ from agent.bench.grading import Tested, inspect_work, judge, run_tests
 from agent.bench.results import Run
 from agent.bench.sources import Prepared, bench_folder
 from agent.bench.tally import tally
+from agent.bench.tasks import BrokenTaskError
 from agent.bench.trees import check_out
 from agent.display import money
 from agent.settings.locations import state_folder
@@ -68,6 +69,14 @@ def discard(name: str) -> None:
 
 
 async def grade(run: Run, task: Prepared, before: Tested | None, workspace: Path) -> Run:
+    try:
+        return await _grade(run, task, before, workspace)
+    except BrokenTaskError as error:
+        # The task was sound before the run, so the fault lies in what the agent left.
+        return run.updated(verdict="not_fixed", reason=f"its changes do not make a patch: {error}")
+
+
+async def _grade(run: Run, task: Prepared, before: Tested | None, workspace: Path) -> Run:
     work, expected = await asyncio.to_thread(inspect_work, task, workspace), task.spec.expected_files
     run = run.updated(
         patch=work.patch.decode(errors="replace"),

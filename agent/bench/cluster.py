@@ -35,8 +35,9 @@ class Cluster:
         try:
             run, ledger = await self._submit(_attempt_on_worker, job)
         except _dask().KilledWorker:
-            return job.run.updated(status="error", reason="every worker that took it up died")
-        _take_in(self.database, ledger)
+            run = job.run.updated(status="error", reason="every worker that took it up died")
+        else:
+            _take_in(self.database, ledger)
         return run
 
     async def discard(self, job: Job) -> None:

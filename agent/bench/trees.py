@@ -52,7 +52,9 @@ def pack(folder: Path) -> bytes:
 def unpack(tree: bytes, folder: Path) -> None:
     try:
         with tarfile.open(fileobj=io.BytesIO(tree)) as archive:
-            archive.extractall(folder, filter="data")
+            # Filters came with Python 3.11.4.
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(folder)
     except tarfile.TarError as error:
         raise BrokenTaskError(f"its source cannot be unpacked: {error}") from None
 

@@ -84,8 +84,8 @@ def measure(session: Session, agent: Agent, dump: Path | None = None) -> Figures
     return Figures(
         sum(sizes(requests[0])),
         sum(sum(sizes(request)) for request in requests),
-        round(_input_bill(requests) + completions * OUTPUT_PRICE),
-        _grounded(session, requests),
+        round(input_bill(requests) + completions * OUTPUT_PRICE),
+        count_grounded(session, requests),
         len(session.edits),
         *player.start,
         round(player.resident / 1e6),
@@ -102,7 +102,7 @@ def _require_fixed(session: Session, agent: Agent, root: Path, environment: dict
         raise SystemExit(f"The tests fail after {agent.name}:\n{tests.stdout[-2000:]}")
 
 
-def _input_bill(requests: list[Conversation]) -> float:
+def input_bill(requests: list[Conversation]) -> float:
     """Only the prefix shared with the request before is cached."""
     bill = 0.0
     for before, request in zip([Conversation([]), *requests], requests, strict=False):
@@ -113,7 +113,7 @@ def _input_bill(requests: list[Conversation]) -> float:
     return bill
 
 
-def _grounded(session: Session, requests: list[Conversation]) -> int:
+def count_grounded(session: Session, requests: list[Conversation]) -> int:
     """Edits whose old lines were all in what the model had been shown when it asked for them."""
     count = 0
     for step, request in zip(session.steps, requests, strict=False):

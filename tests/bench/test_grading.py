@@ -7,7 +7,7 @@ from agent.bench.attempt import grade
 from agent.bench.batch import ThisMachine, verify
 from agent.bench.results import Run
 from agent.bench.sources import prepare
-from agent.bench.trees import check_out
+from agent.bench.trees import check_out, git
 from tests.bench.conftest import CODE, TESTS
 
 FIXED = CODE.replace("+", "*")
@@ -62,6 +62,14 @@ async def test_what_only_looks_like_a_fix(graded, files, reason):
     run = await graded(files)
     assert run.verdict == "not_fixed"
     assert reason in run.reason
+
+
+async def test_a_ruined_workspace_is_the_agents_failure_and_not_the_tasks(make_task, tmp_path):
+    task = prepare(make_task())
+    check_out(task.tree, workspace := tmp_path / "workspace")
+    git(workspace, "init", "empty")
+    run = await grade(Run(batch="b", task="t", arm="a", repeat=1), task, BEFORE, workspace)
+    assert run.verdict == "not_fixed"
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,15 @@ import threading
 
 import pytest
 
+from agent.bench import attempt
+from agent.bench.arms import make_arms
 from agent.bench.environment import can_hide
+from agent.bench.grading import check_task
+from agent.bench.results import Run
+from agent.bench.sources import prepare
 from agent.ledger.database import Database
 from tests.bench.conftest import RIGHT_EDIT, finish, start_bench
+from tests.bench.test_batch import SETTINGS
 from tests.scripted import Provider, call, stall
 
 READ = call("read_file_lines", path="calc.py")
@@ -66,6 +72,17 @@ def test_a_run_stopped_by_the_cap_is_unfinished_and_not_a_failure(make_task, pri
     assert (code, run["verdict"]) == (3, "unfinished")
     assert 0 < run["cost"] <= 4
     assert run["requests"] == len(provider.tally)
+
+
+async def test_at_the_time_limit_the_work_so_far_is_graded_and_billed(make_task, monkeypatch, home):
+    usage = {"prompt_tokens": 70, "completion_tokens": 7, "cached_tokens": None}
+    billed = json.dumps({"type": "usage", "usage": usage, "cost": None})
+    hanging = f"echo 'double = lambda n: n * 2' > calc.py; echo '{billed}'; printf '{{\"ty'; sleep 600"
+    monkeypatch.setattr(attempt, "AGENT", ("sh", "-c", hanging))
+    task, [arm] = prepare(make_task()), make_arms(SETTINGS, [], [], False)
+    blank = Run(batch="b", task="t", arm=arm.name, repeat=1)
+    run = await attempt.attempt(attempt.Job(blank, task, await check_task(task), arm, 2, None, home))
+    assert (run.status, run.verdict, run.tokens, run.cost) == ("timeout", "fixed", 77, None)
 
 
 def test_a_cluster_survives_a_killed_worker(make_task, priced, tmp_path):
