@@ -107,7 +107,7 @@ def first_paint(flags: list[str]) -> None:
     paints, imports = [], []
     for _ in range(STARTS):
         with program(*flags) as terminal:
-            paints.append(terminal.wait_for("Describe a task") - terminal.started)
+            paints.append(terminal.wait_for("@ files") - terminal.started)
         imports.append(float(subprocess.check_output([sys.executable, "-c", IMPORT_LITELLM])))
     paint, litellm = median(paints), median(imports)
     print(f"first paint {paint:.2f} s, litellm's import {litellm:.2f} s: {paint / litellm:.2f} (target 0.25)")
