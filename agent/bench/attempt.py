@@ -20,6 +20,7 @@ from agent.display import money
 from agent.settings.locations import state_folder
 from agent.workspace.process import run_process
 
+_LOG = "events.jsonl"
 _ENDED_BY_THE_AGENT = ("done", "unverified", "not_fixed", "budget", "loop")
 # The task comes from the first file, and events go to the second, where they outlive the batch's process.
 _REDIRECTED = ("/bin/sh", "-c", 'exec <"$1" >>"$2"; shift 2; echo; exec "$@"', "sh")
@@ -41,16 +42,30 @@ class Job:
 
     @property
     def name(self) -> str:
-        return digest(self.ledger, self.run.batch, self.run.key)
+        return _name(self.run, self.ledger)
 
     @property
     def folder(self) -> Path:
-        return bench_folder() / "runs" / self.name
+        return _folder(self.name)
+
+
+def _name(run: Run, ledger: Path) -> str:
+    return digest(ledger, run.batch, run.key)
+
+
+def _folder(name: str) -> Path:
+    return bench_folder() / "runs" / name
+
+
+def so_far(run: Run, ledger: Path) -> Run:
+    """An unfinished run, with what it spent on this machine since it was last stored."""
+    log = _folder(_name(run, ledger)) / _LOG
+    return tally(run, log) if log.exists() else run
 
 
 async def attempt(job: Job, home: Path | None = None) -> Run:
     """Goes on from what an interrupted attempt left. `home` replaces the user's settings and ledger."""
-    log = job.folder / "events.jsonl"
+    log = job.folder / _LOG
     run = tally(job.run, log)
     if not _has_ended(run, job.arm):
         if job.allowance is not None and job.allowance <= (run.cost or 0):
@@ -65,7 +80,7 @@ async def attempt(job: Job, home: Path | None = None) -> Run:
 
 def discard(name: str) -> None:
     """Removes a job's folder, once its result is stored."""
-    shutil.rmtree(bench_folder() / "runs" / name, ignore_errors=True)
+    shutil.rmtree(_folder(name), ignore_errors=True)
 
 
 async def grade(run: Run, task: Prepared, before: Tested | None, workspace: Path) -> Run:
@@ -100,7 +115,7 @@ def _has_ended(run: Run, arm: Arm) -> bool:
 
 def _start_afresh(job: Job) -> None:
     shutil.rmtree(job.folder / "repo", ignore_errors=True)
-    (job.folder / "events.jsonl").unlink(missing_ok=True)
+    (job.folder / _LOG).unlink(missing_ok=True)
     check_out(job.task.tree, job.folder / "repo")
     (job.folder / "task.txt").write_text(job.task.spec.problem, encoding="utf-8", errors="replace")
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Protocol
 
 from agent.bench.arms import Arm, digest
-from agent.bench.attempt import Job, attempt, discard
+from agent.bench.attempt import Job, attempt, discard, so_far
 from agent.bench.grading import Tested, check_task
 from agent.bench.results import Run, Store
 from agent.bench.sources import Prepared, cached, prepare
@@ -77,7 +77,10 @@ def exclusive(name: str, store: Store) -> Iterator[None]:
 class Batch:
     def __init__(self, name: str, plan: Plan, store: Store):
         self.name, self._plan, self._store = name, plan, store
-        self._runs = {run.key: run for run in store.runs(name)}
+        self._runs = {
+            run.key: so_far(run, store.database.path) if run.verdict == "unfinished" else run
+            for run in store.runs(name)
+        }
         self._queue: list[tuple[Task, Arm, Run]] = []
         self._planned = []
         recorded = {run.arm: run.fingerprint for run in self._runs.values()}

@@ -49,12 +49,15 @@ class Cluster:
 
 @asynccontextmanager
 async def connect(address: str, database: Database) -> AsyncIterator[Cluster]:
+    client = _dask().Client(address, asynchronous=True, timeout=_CONNECT_SECONDS)
     try:
-        client = await _dask().Client(address, asynchronous=True, timeout=_CONNECT_SECONDS)
+        await client
     except (OSError, ValueError) as error:
         raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
-    async with client:
+    else:
         yield Cluster(client, database)
+    finally:
+        await client.close()
 
 
 def _dask() -> Any:

@@ -37,7 +37,7 @@ class Totals:
     def of(runs: Sequence[Run]) -> "Totals":
         runs = [run for run in runs if run.graded]
         fixed, tokens = sum(run.verdict == "fixed" for run in runs), sum(run.tokens for run in runs)
-        requests, cost = sum(run.requests for run in runs), _total(runs, MEASURES["cost"])
+        requests, cost = sum(run.requests for run in runs), _total(runs, MEASURES["cost"]) if runs else None
         return Totals(
             len(runs),
             fixed,

@@ -54,9 +54,9 @@ def main(
         _go_offline(sessions)
     if dump:
         dump.mkdir(parents=True, exist_ok=True)
-    recorded, faults = json.loads(RECORDED.read_text()), []
+    faults = []
     for session in sessions:
-        before = recorded.setdefault(session.name, {})
+        before = json.loads(RECORDED.read_text()).get(session.name, {})
         now = dict(before)
         print(f"\n| {session.name}, {len(session.steps)} calls | {' | '.join(_HEADINGS)} |")
         print("|---" * (len(_HEADINGS) + 1) + "|")
@@ -66,9 +66,9 @@ def main(
             print(_row(agent.name, figures, now.get(Pi.name)), flush=True)
             if isinstance(agent, Farthing):
                 faults += [f"{session.name}: {fault}" for fault in regressions(agent.name, before, now)]
-        recorded[session.name] = now
-    if record:
-        RECORDED.write_text(json.dumps(recorded, indent=2) + "\n")
+        if record:
+            recorded = json.loads(RECORDED.read_text()) | {session.name: now}
+            RECORDED.write_text(json.dumps(recorded, indent=2) + "\n")
     if check and faults:
         raise SystemExit("\n".join([*faults, "If that is intended, run this again with --record."]))
 

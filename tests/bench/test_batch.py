@@ -1,6 +1,7 @@
 """The scheduler alone. Runs of the real agent are in test_runs.py."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -82,6 +83,20 @@ async def test_the_cap_holds_and_a_higher_one_finishes_without_paying_twice(plan
     assert [run.verdict for run in second.runs] == ["fixed"] * 8
     assert not done & set(machines.started)
     assert machines.most_at_once <= jobs
+
+
+async def test_the_cap_counts_what_an_interrupted_run_spent(plan, store):
+    class Interrupted(Spenders):
+        async def attempt(self, job):
+            usage = {"prompt_tokens": 1, "completion_tokens": 1, "cached_tokens": None}
+            job.folder.mkdir(parents=True)
+            (job.folder / "events.jsonl").write_text(json.dumps({"type": "usage", "usage": usage, "cost": 3}))
+            raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        await run(plan(), store, Interrupted())
+    resumed = Batch(default_name(plan(), store), plan(), store)
+    assert [run.cost for run in resumed.runs] == [3, None, None, None]
 
 
 async def test_a_failing_provider_stops_the_batch_and_fails_no_task(plan, store):
