@@ -41,7 +41,9 @@ def find_skills(root: Path, warn: Callable[[str], None] = lambda _: None) -> lis
     for place in (*own, *_user_places()):
         for file in _skill_files(place):
             try:
-                skill = _read(paths.for_reading(str(file)) if place in own else real(file))
+                if place in own:
+                    paths.for_reading(str(file))
+                skill = _read(real(file.parent) / file.name)
             except ToolError as error:
                 warn(f"Left out the skill in {file.parent}: {error}")
             else:
@@ -54,6 +56,8 @@ def offer_skills(paths: Paths, warn: Callable[[str], None] = lambda _: None) -> 
     skills, words = find_skills(paths.root, warn), phrases("guidance")
     for skill in skills:
         paths.allow_reading(skill.path.parent)
+        # The file itself may be a link, and what lies beside its target stays closed.
+        paths.allow_reading(skill.path)
     lines = [
         words["skill"].format(name=skill.name, path=paths.name(skill.path), description=skill.description)
         for skill in skills

@@ -33,11 +33,12 @@ def test_a_subfolders_is_appended_once_when_work_reaches_it(farthing, repo):
     both = turn(read("./wéb app/ui/a.py"), read("node_modules/x/a.py"))
     run = farthing.ask([both, read("wéb app/a.py"), "Nothing."])
     assert "Rule of" not in run.text(0)
-    assert [line for line in run.text().splitlines() if "Rule of" in line] == [
+    assert [line for line in run.requests[1][-1]["content"].splitlines() if "Rule of" in line] == [
         "Rule of wéb app.",
         "Rule of wéb app/ui.",
     ]
     assert run.requests[2][: len(run.requests[1])] == run.requests[1]
+    assert "Rule of" not in run.requests[2][-1]["content"]
 
 
 def test_starting_in_a_subfolder_reaches_it(farthing, repo):
@@ -52,8 +53,9 @@ def test_they_survive_folds_and_the_ledger_counts_them(farthing, repo):
         repo.write(f"web/{number}.py", f"value_{number} = 1\n" * 150)
     script = [*(read(f"web/{number}.py") for number in range(5)), "Nothing."]
     run = farthing.ask(script, "--set", "fold=always", "--set", "state_code_tokens=0")
-    assert len(run.events("fold")) > 1 and "value_0" not in run.text()
-    assert run.text().count("Rule of web.") == 1 and run.text().count("Rule of the root.") == 100
+    last = str(run.requests[-1])
+    assert len(run.events("fold")) > 1 and "value_0" not in last
+    assert last.count("Rule of web.") == 1 and last.count("Rule of the root.") == 100
     assert "instructions" in farthing("ledger", "top").out + farthing("ledger", "show").out
 
 

@@ -56,6 +56,17 @@ def test_only_the_description_is_sent_until_the_body_is_read(farthing, repo, tmp
     assert "Tag {it}" in run.results[0] and "outside the repository" in run.results[1]
 
 
+def test_a_linked_file_opens_nothing_beside_it(farthing, tmp_path):
+    file = write(tmp_path / "notes")
+    (tmp_path / "notes/diary.txt").write_text("mine")
+    link = farthing.home / "skills/release/SKILL.md"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(file)
+    reads = [call("read_file_lines", path=str(path)) for path in (file, file.with_name("diary.txt"))]
+    body, diary = farthing.ask([*reads, "Nothing."]).results
+    assert "Tag {it}" in body and "outside the repository" in diary
+
+
 @pytest.mark.xfail(strict=True, reason="Paths.is_secret keeps all of the config folder from tools")
 def test_a_skill_in_the_config_folder_can_be_read(farthing):
     file = write(farthing.home / "skills/release")
@@ -63,7 +74,10 @@ def test_a_skill_in_the_config_folder_can_be_read(farthing):
 
 
 def test_a_task_can_call_a_skill_that_the_model_is_not_offered(farthing, repo):
-    write(repo.root / ".farthing/skills/release", RELEASE.replace("name", "disable-model-invocation: true\nname"))
+    write(
+        repo.root / ".farthing/skills/release",
+        RELEASE.replace("name", "disable-model-invocation: true\nname"),
+    )
     run = farthing.ask(["Nothing."], task="/release v2")
     assert "Tag {it} as v2." in run.text() and "Cut a release" not in run.text()
     assert farthing.ask(["Nothing."], task="/usr is full").requests[0][-1]["content"] == "/usr is full"
