@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from agent.config_files import Schema, read_toml, validate
 from agent.errors import UsageError
@@ -68,6 +68,13 @@ class Policy(Schema):
     fallback: str | None = None
     fallback_after_failed_calls: PositiveInt = 6
     fallback_after_rereads: PositiveInt = 6
+
+    @field_validator("fallback")
+    @classmethod
+    def _shipped(cls, name: str | None) -> str | None:
+        if name not in (None, *shipped_policies()):
+            raise ValueError(f"it must be none or one of {', '.join(shipped_policies())}")
+        return name
 
     def with_settings(self, overrides: Mapping[str, Any]) -> "Policy":
         return validate(Policy, self.model_dump() | _without_none(overrides), "--set")

@@ -56,7 +56,7 @@ class Ran:
 
     def text(self, index=-1):
         """The text of one request's messages, without the calls."""
-        return "\n".join(_text(message["content"]) for message in self.requests[index])
+        return "\n".join(_text(message.get("content")) for message in self.requests[index])
 
 
 def _text(content):

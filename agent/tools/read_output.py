@@ -11,7 +11,7 @@ from agent.tools.base import ToolContext
 from agent.tools.logs.lines import without_escapes
 from agent.tools.ripgrep import executable
 
-_HANDLE = re.compile(r"(\w+)(?:\+(\d{1,12}))?")
+_HANDLE = re.compile(r"([\w-]{1,40})(?:\+(\d{1,12}))?")
 _FRAME_TOKENS = 50
 _MAX_HITS, _FEW_HITS, _CONTEXT_LINES, _HIT_WIDTH = 300, 5, 3, 240
 

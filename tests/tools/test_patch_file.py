@@ -214,3 +214,11 @@ def test_a_symbolic_link_stays_one(context, repo):
     assert patch_file(context, "link", "a", "b").text == "Patched a.txt:1"
     assert (repo.root / "link").is_symlink()
     assert repo.read("a.txt") == "b\n"
+
+
+def test_line_breaks_escaped_twice_are_put_right_only_where_no_backslash_can_be_meant(repo, context):
+    repo.write("a.py", "def f():\n    return 1\n")
+
+    assert not patch_file(context, "a.py", "f():\\n    return 1", "f():\\n    return '\\n'").ok
+    assert patch_file(context, "a.py", "f():\\n    return 1", "f():\\n    return 2").ok
+    assert repo.read("a.py") == "def f():\n    return 2\n"

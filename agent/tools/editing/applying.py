@@ -87,10 +87,21 @@ class Patcher:
 def _match_text(draft: Draft, edit: Edit) -> Match | None:
     text = draft.text
     if edit.old:
-        return match_text(text, edit, lambda after: bool(new_syntax_error(draft.name, text, after)))
+        return match_text(
+            text, _unescaped(edit, text), lambda after: bool(new_syntax_error(draft.name, text, after))
+        )
     if text:
         raise ToolError("old is empty. To insert, give a line next to the place, and repeat it in new.")
     return Match(Replacement(0, 0, edit.new))
+
+
+def _unescaped(edit: Edit, text: str) -> Edit:
+    """Small models escape line breaks twice. It is put right only where no backslash can have been meant."""
+    old, new = (side.replace("\\n", "\n") for side in (edit.old, edit.new))
+    doubled = (
+        "\n" not in edit.old + edit.new and "\\" not in old + new and edit.old not in text and old in text
+    )
+    return Edit(edit.path, old, new) if doubled and edit.new.count("\\n") == edit.old.count("\\n") else edit
 
 
 def _cause(draft: Draft, edit: Edit) -> str:

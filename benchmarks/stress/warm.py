@@ -1,0 +1,11 @@
+"""Imported once by the fork server, so that each agent starts in milliseconds and a kill lands in its work."""
+
+import asyncio
+
+import agent.cli.headless
+import agent.models.remote  # noqa: F401
+from agent.models.library import litellm_import
+from agent.tokens import count_tokens
+
+count_tokens("warm")
+asyncio.run(litellm_import().result())

@@ -1,0 +1,62 @@
+"""The manual against the code."""
+
+import re
+from typing import get_args
+
+import click
+import pytest
+
+from agent.cli.root import root
+from agent.events import Checkpoint, Delta, Event, Status
+from agent.resources import data_folder
+from agent.tools.registry import all_tools
+
+DOCS = data_folder("docs")
+README = DOCS.parent / "README.md"
+REFERENCE = (DOCS / "commands.md").read_text()
+
+
+def commands(group):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        yield from commands(command) if isinstance(command, click.Group) else [command]
+
+
+def test_the_reference_lists_every_command_and_flag_of_a_run():
+    flags = [flag for option in root.get_command(None, "fix").params[1:] for flag in option.opts]
+    names = [f"agent {name}" for name in root.list_commands(None)]
+
+    assert [word for word in [*names, *flags] if f"`{word}" not in REFERENCE] == []
+
+
+def test_the_reference_lists_every_event_and_status():
+    printed = {kind.type for kind in Event.__subclasses__() if kind not in (Delta, Checkpoint)}
+
+    assert [word for word in [*printed, *get_args(Status)] if f"`{word}`" not in REFERENCE] == []
+
+
+def test_the_reference_gives_each_tools_arguments():
+    usages = [f"{tool.name}({', '.join(tool.wording.arguments)})" for tool in all_tools().values()]
+
+    assert [usage for usage in usages if usage not in REFERENCE] == []
+
+
+@pytest.mark.parametrize("command", commands(root), ids=lambda command: command.name)
+def test_every_commands_help_has_an_example(command):
+    assert re.search(r"^\s+agent ", command.help, re.M)
+
+
+@pytest.mark.parametrize("page", [README, *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
+    text = README.read_text()
+    (test_command,) = [line for line in text.splitlines() if ".venv/bin/pytest" in line]
+
+    assert [page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in text] == []
+    assert test_command in (DOCS.parent / ".ci/run").read_text()
