@@ -56,7 +56,8 @@ def test_they_survive_folds_and_the_ledger_counts_them(farthing, repo):
     last = str(run.requests[-1])
     assert len(run.events("fold")) > 1 and "value_0" not in last
     assert last.count("Rule of web.") == 1 and last.count("Rule of the root.") == 100
-    assert "instructions" in farthing("ledger", "top").out + farthing("ledger", "show").out
+    first, *_, folded = (bill["split"] for bill in run.events("usage"))
+    assert first["task"] > 500 and folded["task"] == first["task"]
 
 
 def test_a_resumed_session_hears_only_of_changes(farthing, repo):
