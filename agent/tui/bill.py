@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from agent.accounting import Usage
-from agent.display import money
+from agent.display import bill_line, money
 from agent.engine.controls import Controls
 from agent.events import Billed, Delegated, Event, Result, UserMessage
 from agent.ledger.analysis.attribution import Attribution
@@ -12,6 +12,13 @@ from agent.ledger.spend import Spend
 from agent.ledger.summary import summarise
 from agent.tui.text import short
 from agent.tui.widgets.meter import Reading
+
+
+def spend_line(spend: Spend) -> str:
+    usage = Usage(
+        spend.prompt_tokens, spend.completion_tokens, spend.cached_tokens, estimated=spend.estimated
+    )
+    return bill_line(usage, None if spend.unpriced else spend.cost or 0.0)
 
 
 class Bill:
@@ -38,17 +45,6 @@ class Bill:
                 self._run.add(spent)
             case Result():
                 self._run_is_over = True
-
-    @property
-    def usage(self) -> Usage:
-        spend = self.spend
-        return Usage(
-            spend.prompt_tokens, spend.completion_tokens, spend.cached_tokens, estimated=spend.estimated
-        )
-
-    @property
-    def cost(self) -> float | None:
-        return None if self.spend.unpriced else self.spend.cost or 0.0
 
     @property
     def prompt_tokens(self) -> int:

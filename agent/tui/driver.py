@@ -8,17 +8,19 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.display import bill_line
 from agent.engine.controls import Controls, discard_if_unused
 from agent.engine.mentions import Attached, attach
+from agent.engine.policies import choose_policy, named_policy
 from agent.engine.session import check_task
 from agent.engine.start import Launch, open_session
 from agent.errors import FarthingError, UsageError
 from agent.events import Event, Result, UserMessage
 from agent.ledger.database import Database
+from agent.ledger.summary import summarise
 from agent.settings.schema import Settings
+from agent.tools.registry import select
 from agent.tui import commands, questions
-from agent.tui.bill import Bill
+from agent.tui.bill import Bill, spend_line
 from agent.tui.completion import Completer
 from agent.tui.first_run import choose_and_remember
 from agent.tui.presenter import Presenter
@@ -51,7 +53,7 @@ class Driver:
         self._waiting: deque[str] = deque()
         self._steering: deque[tuple[str, Attached]] = deque()
         self._arrived = asyncio.Event()
-        self._job: asyncio.Task[None] | None = None
+        self._job: asyncio.Task[bool] | None = None
         self._steerable = self._closing = False
 
     @property
@@ -87,6 +89,9 @@ class Driver:
         self._waiting.extend(early)
         loaded = self._start.load_settings()
         self.settings = loaded.settings
+        # Unlike a model that cannot be reached, these could not be put right from inside.
+        choose_policy(named_policy(self.settings, self.root, self.directory), self.settings, "")
+        select(self.settings.tools or ())
         with Database() as self.database:
             self.resume = self._start.find_session(self.database)
             past = self.database.query(_PAST_MESSAGES, (str(self.root),))
@@ -149,10 +154,11 @@ class Driver:
                 launch, self.database, subscriber, lambda r: questions.approve(self.screen, r)
             )
             controls = Controls(await scope.enter_async_context(opening))
-            scope.callback(self._leave, controls)
+            scope.callback(self._leave, controls.session.id)
             await self.presenter.begin(controls, early)
-            await self._session_scope.aclose()
-            self._controls, self._session_scope, opened = controls, scope.pop_all(), True
+            previous, self._session_scope = self._session_scope, scope.pop_all()
+            self._controls, opened = controls, True
+        await previous.aclose()
 
     async def run(self, text: str | None) -> None:
         """Works on a message, or goes on with the last one."""
@@ -195,7 +201,6 @@ class Driver:
             await self.open(self.resume)
 
     async def _carry_out(self, text: str) -> None:
-        self._show_queue()
         if command := commands.find(text, self.root):
             await command.call(self, text)
         elif text.startswith("!"):
@@ -217,27 +222,31 @@ class Driver:
                 self.screen.composer.hand_back([text])
 
     async def _do(self, work: Awaitable[None]) -> bool:
-        """Runs a job that Esc can cancel, and says whether it came to its end."""
+        """Runs a job that Esc can cancel, and says whether it succeeded. If not, what waits is not sent."""
         self._job = job = asyncio.create_task(self._reporting(work))
+        self._show_queue()
         await asyncio.wait([job])
         self._job = None
         self.presenter.rest()
-        return not job.cancelled()
+        if job.cancelled():
+            return False
+        if not job.result():
+            self._hand_back_queue()
+        return job.result()
 
-    async def _reporting(self, work: Awaitable[None]) -> None:
+    async def _reporting(self, work: Awaitable[None]) -> bool:
         try:
             await work
-            return
+            return True
         except FarthingError as error:
             problem = str(error) + ("" if self.connected or "/model" in str(error) else "\nOr use /model.")
         except Exception as error:
             problem = f"{error!r:.300}\nThis is a bug in Farthing. The session is saved, and you can go on."
         self.screen.conversation.say(problem, BAD)
-        self._hand_back_queue()
+        return False
 
     def _hear(self, event: Event) -> None:
         if self._closing:
-            self.presenter.count(event)
             return
         self.presenter.show(event)
         if isinstance(event, UserMessage) and event.steering and self._steering:
@@ -260,9 +269,8 @@ class Driver:
     def _show_queue(self) -> None:
         self.screen.activity.show_queue(self._queue if self._job else [])
 
-    def _leave(self, controls: Controls) -> None:
-        session = controls.session.id
-        if not discard_if_unused(self.database, session) and self._closing:
+    def _leave(self, session: str) -> None:
+        if not discard_if_unused(self.database, session):
             place = "" if find_root(Path.cwd()) == self.root else f" -C {shlex.quote(str(self.root))}"
-            bill = self.presenter.bill
-            self.farewell = f"{bill_line(bill.usage, bill.cost)}\nTo go on: agent{place} --resume {session}"
+            bill = spend_line(summarise(self.database, session).spend)
+            self.farewell = f"{bill}\nTo go on: agent{place} --resume {session}"

@@ -5,11 +5,10 @@ from dataclasses import asdict
 from textual.content import Content
 
 from agent.context.state import TaskState, clip
-from agent.display import bill_line
 from agent.ledger.reports import figures
 from agent.ledger.reports.document import FOLD_MARK, PART_COLOURS, Curve
 from agent.ledger.spend import Spend, apportion
-from agent.tui.bill import Bill
+from agent.tui.bill import Bill, spend_line
 from agent.tui.entries import label
 from agent.tui.text import ACCENT, BAD, MUTED, lines, short, shown
 
@@ -40,7 +39,7 @@ def cost(bill: Bill, width: int) -> Content:
     ]
     return lines(
         _heading("This session"),
-        shown(bill_line(bill.usage, bill.cost)),
+        shown(spend_line(whole)),
         *rows,
         Content(),
         dearest(bill, width, 5),

@@ -56,9 +56,6 @@ class Presenter:
                 self.show(event)
         self._refresh_gauges()
 
-    def count(self, event: Event) -> None:
-        self.bill.apply(event)
-
     def show(self, event: Event) -> None:
         self._track_activity(event)
         if self._entries is None or isinstance(event, Progress):
@@ -66,7 +63,7 @@ class Presenter:
         if isinstance(event, Delta):
             self._stream(event)
             return
-        self.count(event)
+        self.bill.apply(event)
         self.messages += isinstance(event, UserMessage)
         if isinstance(event, RequestFailed | Result):
             # A retry writes the reply again. After an interrupt, the words so far may be its reason.

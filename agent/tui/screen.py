@@ -55,8 +55,8 @@ class ChatScreen(Screen[None]):
         self.activity.display = False
         try:
             await self.mount(question, before=self._suggestions)
-            # The next letter of a message that is being typed must not answer it.
-            if not self.composer.text:
+            # A key that was meant for a message, or for a call, must not answer it.
+            if not (self.composer.text or self.browsing):
                 question.take_focus()
             if not self.app.app_focus:
                 self.app.bell()
@@ -72,7 +72,7 @@ class ChatScreen(Screen[None]):
             self.question.take_focus()
 
     def on_key(self, event: Key) -> None:
-        if event.key == "tab" and self.question and self.focused is self.composer:
+        if event.key == "tab" and self.question and not self.question.has_focus_within:
             event.stop()
             self.question.take_focus()
         elif self.browsing and event.is_printable and event.key not in ("f", "space"):

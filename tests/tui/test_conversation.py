@@ -82,6 +82,9 @@ async def test_a_message_sent_during_a_command_steers_the_next_step(chat, repo):
         await user.sees("  42")
         await user.sends("mind @shop.py too")
         await user.sees("queued: mind @shop.py too")
+        await user.sends("/export shop.py")
+        await user.sees("another file")
+        assert user.composer.text == "", "a command's error must leave the queue alone"
         repo.write("go", "")
         await user.sees("Noted.")
         assert "mind @shop.py too" in user.last_request and "sum(prices[1:])" in user.last_request

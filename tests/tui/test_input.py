@@ -90,10 +90,11 @@ def test_no_terminal_or_a_mistyped_command_is_a_usage_error(arguments, advice, c
     assert advice in capsys.readouterr().err
 
 
-async def test_bad_flags_end_the_app_with_their_error(chat):
-    async with chat(resume="zzz", wait=False) as user:
+@pytest.mark.parametrize("flag", ["resume", "policy", "tools"])
+async def test_bad_flags_end_the_app_with_their_error(chat, flag):
+    async with chat(wait=False, **{flag: "zzz"}) as user:
         await user.until(lambda: user.app.failure)
-    assert "No session zzz" in str(user.app.failure)
+    assert "zzz" in str(user.app.failure)
 
 
 def test_the_first_paint_waits_for_no_slow_import():
