@@ -66,5 +66,6 @@ def _per_million(entry: Entry, tiers: tuple[tuple[int, Prices], ...] = ()) -> Pr
     read = entry.get("cache_read_input_token_cost", plain)
     # A write listed at 0 means no surcharge: those tokens are still input.
     write = entry.get("cache_creation_input_token_cost") or plain
-    plain, output, read, write = (round(cost * 1e6, 9) for cost in (plain, output, read, write))
+    costs: list[Any] = [plain, output, read, write]
+    plain, output, read, write = (round(cost * 1e6, 9) for cost in costs)
     return Prices(plain, output, read, write, tiers)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from agent.accounting import Prices
 from agent.events import ModelProfile
@@ -36,7 +37,7 @@ def describe(name: str, settings: Settings) -> ModelProfile:
     own = _own_settings(name, settings)
     if own.prices:
         plain = own.prices.input
-        cache_prices = {"cache_read": plain, "cache_write": plain}
+        cache_prices: dict[str, Any] = {"cache_read": plain, "cache_write": plain}
         known = replace(known, prices=Prices(**cache_prices | own.prices.model_dump(exclude_none=True)))
     facts = own.model_dump(exclude={"prices", *_SAMPLING}, exclude_none=True)
     return replace(known, sampling=own.model_dump(include=_SAMPLING, exclude_none=True), **facts)

@@ -27,6 +27,8 @@ _LONGEST_DETAIL = 300
 def key_refused(route: Route) -> str:
     if route.key:
         return f"{route.place} refused the key in {route.key_variable}."
+    if not route.address:
+        return f"{route.place} found no valid credentials. litellm's page for that provider names them."
     return f"{route.place} wants credentials: set {route.key_variable}."
 
 

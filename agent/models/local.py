@@ -22,6 +22,9 @@ from agent.models.unicode import valid_copy
 
 Listener = Callable[[dict[str, Any]], None]
 
+# Threads that spin while they wait make replies several times slower on a busy machine.
+_WORKER_DEFAULTS = {"CANDLE_BARRIER_POOL_SPIN_LIMIT": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
 
 async def open_local(profile: ModelProfile, timeout: float, progress: Callable[[str], None]) -> "LocalModel":
     if profile.tool_calls != "text":
@@ -119,7 +122,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={"HF_HUB_DISABLE_TELEMETRY": "1", **os.environ},
+            env=_WORKER_DEFAULTS | os.environ,
             start_new_session=True,
         )
         self.stop = weakref.finalize(self, _kill, self._process)

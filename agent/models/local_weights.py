@@ -17,7 +17,7 @@ FILES = {"allow_patterns": ["*.json", "*.safetensors", "*.jinja"], "ignore_patte
 
 # Multiples of the size of the 16-bit weights, as measured with the default model.
 _QUANTISED_SIZE = 0.3
-_MEMORY_TO_QUANTISE = 1.8
+_MEMORY_TO_QUANTISE = 1.4
 _MEMORY_TO_RUN = 0.8
 
 

@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -43,7 +44,7 @@ def prepare(send: Send, source: str, target: str, quantisation: str, files: dict
 
 def _download(send: Send, source: str, files: dict[str, Any]) -> str:
     from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Bar(tqdm):  # type: ignore[misc]
         told_at = 0.0
@@ -77,7 +78,15 @@ def complete(send: Send, runner: Any, **request: Any) -> None:
             send(finish=choice.finish_reason, usage=[usage.prompt_tokens, usage.completion_tokens, cached])
 
 
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
 def main() -> None:
+    # A parent that is killed cannot stop this process, which would go on reading a prompt for minutes.
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
 

@@ -80,6 +80,9 @@ class RemoteModel:
         assert route.address
         # Given no key, litellm would send whichever it finds in the environment.
         options: dict[str, Any] = {"api_base": route.address, "api_key": route.key or "none"}
+        if route.key_variable == "ANTHROPIC_AUTH_TOKEN":
+            # It travels in another header, which litellm sets when it finds the token itself.
+            del options["api_key"]
         if route.provider in (OLLAMA, "anthropic"):
             options["api_base"] = route.address.removesuffix("/v1")
         if route.provider == OLLAMA:

@@ -63,7 +63,7 @@ def has_prefix(name: str) -> bool:
 
 def key_variable(provider: str) -> str:
     """The provider's variable that is set, or else its usual one."""
-    names = KEY_VARIABLES.get(provider, (f"{provider.upper()}_API_KEY",))
+    names = KEY_VARIABLES.get(provider, (f"{provider.removesuffix('_chat').upper()}_API_KEY",))
     return next((name for name in names if os.environ.get(name, "").strip()), names[0])
 
 
@@ -96,6 +96,8 @@ def usable_route(name: str, settings: Settings) -> Route:
         )
     if route.provider in KEY_VARIABLES and not route.address and not route.key:
         raise UsageError(f"{name} needs a key: set {route.key_variable}, or give a server with --api-base.")
+    if route.key and not (route.key.isascii() and route.key.isprintable()):
+        raise UsageError(f"{route.key_variable} holds a character that no key has. Copy the key again.")
     return route
 
 

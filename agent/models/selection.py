@@ -53,7 +53,7 @@ def choose_model(settings: Settings) -> Choice:
 def _served_model(settings: Settings) -> Choice:
     from agent.models.server import Server  # httpx is slow to import
 
-    route = find_route("", settings)
+    route = usable_route("unnamed", settings)
     with Server(route) as server:
         # The user named no provider, so a name that looks like one's must not bring its key here.
         names = [f"hosted_vllm/{n}" if has_prefix(n) or is_local(n) else n for n in server.model_names()]

@@ -21,7 +21,10 @@ class Server:
         self._root = route.address.removesuffix("/v1")
         self._listing = f"{self._root}/v1/models" if route.provider == OLLAMA else f"{route.address}/models"
         headers = {"Authorization": f"Bearer {route.key}"} if route.key else {}
-        self._client = httpx.Client(headers=headers)
+        try:
+            self._client = httpx.Client(headers=headers)
+        except (ImportError, OSError, ValueError) as error:  # Bad proxy or certificate variables.
+            raise ProviderError(unreachable(route, error)) from error
 
     def __enter__(self) -> "Server":
         return self

@@ -9,7 +9,7 @@ from agent.models.connect import connect, describe
 from agent.models.routes import KEY_VARIABLES, find_route
 from agent.models.selection import DEFAULT_MODELS, Choice, choose_model, found_keys
 from agent.settings.schema import Settings
-from tests.models.helpers import ignore, model_at, prompt
+from tests.models.helpers import ANTHROPIC, ignore, model_at, prompt
 from tests.scripted import Provider
 
 SERVER = Settings(api_base="http://127.0.0.1:8080/v1")
@@ -93,6 +93,23 @@ def test_which_key_a_server_gets(name, address, key, monkeypatch):
     assert find_route(name, Settings(api_base=address)).key == key
     monkeypatch.setenv("FARTHING_API_KEY", "own")
     assert find_route(name, Settings(api_base=address)).key == "own"
+
+
+async def test_a_token_goes_as_a_bearer_unless_the_server_has_its_own_key(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "hosted")
+    with Provider(["Hi."] * 2) as provider:
+        await (await model_at(provider, ANTHROPIC)).complete(prompt(), ignore)
+        monkeypatch.setenv("FARTHING_API_KEY", "own")
+        await (await model_at(provider, ANTHROPIC)).complete(prompt(), ignore)
+    first, second = provider.headers
+    assert first["authorization"] == "Bearer hosted"
+    assert second["x-api-key"] == "own" and "hosted" not in str(second)
+
+
+def test_a_badly_pasted_key_is_named(monkeypatch):
+    monkeypatch.setenv("FARTHING_API_KEY", "\u201ckey\u201d")
+    with pytest.raises(UsageError, match="FARTHING_API_KEY holds a character"):
+        choose_model(SERVER)
 
 
 async def test_the_providers_usual_address_variable_is_obeyed(monkeypatch):

@@ -1,0 +1,120 @@
+"""Formats that the scripted provider does not speak, each as one fixed reply written from its reference."""
+
+import json
+
+import pytest
+
+from agent.accounting import Usage
+from agent.models.base import TransientError
+from agent.models.replies import read_reply
+from tests.models.helpers import OPENING, ignore, model_at, prompt, step
+from tests.scripted import Provider
+from tests.scripted.openai_format import OpenAIFormat
+
+KEPT = "c2lnbmVk"
+ARGUMENTS = {"text": "x"}
+
+
+def sse(*events):
+    return [f"data: {json.dumps(event)}\n\n" for event in events]
+
+
+def responses():
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": KEPT}
+    call = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "note", "arguments": ""}
+    whole = call | {"arguments": json.dumps(ARGUMENTS), "status": "completed"}
+    usage = {"input_tokens": 100, "output_tokens": 9, "total_tokens": 109}
+    usage |= {"input_tokens_details": {"cached_tokens": 60}, "output_tokens_details": {"reasoning_tokens": 4}}
+    response = {"id": "resp_1", "created_at": 1, "model": "m", "object": "response", "output": []}
+    piece = {"item_id": "fc_1", "output_index": 1, "delta": whole["arguments"]}
+    ending = {"status": "completed", "output": [thought, whole], "usage": usage}
+    return sse(
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.added", "output_index": 0, "item": thought},
+        {"type": "response.output_item.done", "output_index": 0, "item": thought},
+        {"type": "response.output_item.added", "output_index": 1, "item": call},
+        {"type": "response.function_call_arguments.delta", **piece},
+        {"type": "response.output_item.done", "output_index": 1, "item": whole},
+        {"type": "response.completed", "response": response | ending},
+    )
+
+
+def gemini():
+    part = {"functionCall": {"name": "note", "args": ARGUMENTS}, "thoughtSignature": KEPT}
+    usage = {"promptTokenCount": 100, "cachedContentTokenCount": 60, "totalTokenCount": 109}
+    usage |= {"candidatesTokenCount": 5, "thoughtsTokenCount": 4}
+    return sse(
+        {"candidates": [{"content": {"role": "model", "parts": [{"text": "Noting."}]}}]},
+        {
+            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+            "usageMetadata": usage,
+        },
+    )
+
+
+def openrouter():
+    def chunk(finish=None, **delta):
+        return {"id": "1", "created": 1, "model": "m", "choices": [{"delta": delta, "finish_reason": finish}]}
+
+    detail = {"type": "reasoning.text", "index": 0}
+    call = {"index": 0, "id": "1", "function": {"name": "note", "arguments": json.dumps(ARGUMENTS)}}
+    return sse(
+        *(
+            chunk(reasoning=text, reasoning_details=[detail | {"text": text}])
+            for text in (KEPT[:4], KEPT[4:])
+        ),
+        chunk(tool_calls=[call]),
+        chunk("tool_calls") | {"usage": {"prompt_tokens": 100, "completion_tokens": 9, "total_tokens": 109}},
+    )
+
+
+def ollama():
+    def line(done=False, **message):
+        ending = {"done_reason": "stop", "prompt_eval_count": 100, "eval_count": 9} if done else {}
+        message = {"role": "assistant", "content": "", **message}
+        return json.dumps({"model": "m", "message": message, "done": done, **ending}) + "\n"
+
+    call = {"function": {"name": "note", "arguments": ARGUMENTS}}
+    return [line(thinking=KEPT), line(tool_calls=[call]), line(done=True)]
+
+
+FORMATS = {
+    "openai/responses/gpt-6.2-sol": ("/v1/responses", responses(), Usage(100, 9, 60, None, 4)),
+    "gemini/gemini-3.8-flash": (
+        "/v1/models/gemini-3.8-flash:streamGenerateContent",
+        gemini(),
+        Usage(100, 9, 60, None, 4),
+    ),
+    "openrouter/some/model": ("/v1/chat/completions", openrouter(), Usage(100, 9)),
+    "ollama/scripted": ("/api/chat", ollama(), Usage(100, 9)),
+}
+
+
+def replaying(path, events):
+    def answer(_, body, headers):
+        provider.requests.append(body)
+        return list(events), None
+
+    provider = Provider(window=8192, server="ollama")
+    provider.formats, provider.answer = {path: OpenAIFormat()}, answer
+    return provider
+
+
+@pytest.mark.parametrize("name", FORMATS)
+async def test_a_call_and_its_reasoning_make_the_round_trip(name):
+    path, events, usage = FORMATS[name]
+    with replaying(path, events) as provider:
+        model = await model_at(provider, name)
+        completion = await model.complete(prompt(), ignore)
+        reply = read_reply(completion, 1, {"note"}, ())
+        await model.complete(prompt(OPENING + step(reply)), ignore)
+    assert [(call.name, call.arguments) for call in reply.calls] == [("note", ARGUMENTS)]
+    assert completion.usage == usage
+    assert KEPT in str(provider.requests[1])
+
+
+@pytest.mark.parametrize("name", FORMATS)
+async def test_a_stream_that_just_stops_is_not_a_reply(name):
+    path, events, _ = FORMATS[name]
+    with replaying(path, events[:-1]) as provider, pytest.raises(TransientError):
+        await (await model_at(provider, name)).complete(prompt(), ignore)
