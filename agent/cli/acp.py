@@ -27,7 +27,7 @@ def acp(**flags: Any) -> None:
       agent acp --approve edits --max-cost 1
     """
     if not find_spec("acp"):
-        raise UsageError("This needs the acp extra: pip install 'farthing[acp]'")
+        raise UsageError("This needs the acp extra: pip install '.[acp]'")
     import asyncio
     import os
     import stat

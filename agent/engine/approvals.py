@@ -85,7 +85,8 @@ class Gate:
             return self._needs_kind(_TESTS) if self._command_needs(detail) else []
         if call.name == "run_command":
             return self._command_needs(detail)
-        return self._needs_glob(detail)
+        # An MCP call reads "mcp SERVER.TOOL ARGUMENTS", and "always" is about the tool.
+        return self._needs_glob(detail, glob.escape(" ".join(detail.split(" ")[:2])) + " *")
 
     def _needs_kind(self, kind: str) -> list[_Need]:
         return [] if kind in self._kinds else [_Need(kind)]

@@ -35,7 +35,7 @@ class Weights:
 
 def locate(name: str) -> Weights:
     if not all(map(find_spec, ("mistralrs", "huggingface_hub", "psutil"))):
-        raise UsageError("The embedded model is not installed. Run: pip install 'farthing[local]'")
+        raise UsageError("The embedded model is not installed. Run: pip install '.[local]'")
     source = identity = name.partition("/")[2] or DEFAULT_SOURCE
     folder = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own raises for an unknown user
     if folder.is_dir() or source.startswith(("/", ".", "~")):

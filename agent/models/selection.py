@@ -46,7 +46,7 @@ def choose_model(settings: Settings) -> Choice:
         "No model is configured. Do one of these:\n"
         f"  set a key: {', '.join(map(key_variable, KEY_VARIABLES))}\n"
         "  use your own server: --api-base http://127.0.0.1:8080/v1\n"
-        "  run a small model on this machine: pip install 'farthing[local]', then --model local"
+        "  run a small model on this machine: pip install '.[local]', then --model local"
     )
 
 

@@ -31,7 +31,7 @@ class Servers:
         try:
             from agent.tools.mcp_client import Connection
         except ImportError:
-            raise self._failure(server, "needs the mcp extra: pip install 'farthing[mcp]'") from None
+            raise self._failure(server, "needs the mcp extra: pip install '.[mcp]'") from None
         connection = self._connections.get(server)
         if connection is None or (connection.ended and (restart or connection.worked)):
             environment = child_environment(self._root, self._pass_env)

@@ -117,7 +117,8 @@ class Paths:
         if is_secret_file(name) and not self._allowed_secrets.match_file(_fold(name)):
             return True
         whole = _fold(os.path.join(self.root, name, ""))  # noqa: PTH118 - called for every file of a search
-        return any(whole.startswith(_fold(f"{path}/")) for path in self.private)
+        is_private = any(whole.startswith(_fold(f"{path}/")) for path in self.private)
+        return is_private and not is_within(self.root / name, self._readable[1:])
 
     def protect_files(self, names: Iterable[str]) -> None:
         """Makes these files read-only from now on. They are names, not globs."""

@@ -1,4 +1,4 @@
-"""Imported once by the fork server, so that each agent starts in milliseconds and a kill lands in its work."""
+"""Imported once by the fork server, so that agents start at once and a kill lands in their work."""
 
 import asyncio
 

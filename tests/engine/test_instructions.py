@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.driver import FIX
@@ -89,3 +91,12 @@ def test_secrets_are_redacted_and_a_long_file_is_cut(farthing, repo, monkeypatch
     run = farthing.ask(["Nothing."])
     assert "Deploy with [REDACTED" in run.text() and "[Cut after line" in run.text()
     assert "AGENTS.md is over 1,000 tokens" in run.err
+
+
+def test_the_ledger_shows_what_they_cost(farthing, repo):
+    repo.write("AGENTS.md", "Keep functions short. " * 100)
+    farthing.ask([call("list_files"), "Nothing."])
+    shown = json.loads(farthing("ledger", "show", "--json").out)
+
+    assert 800 < shown["instructions"]["prompt_tokens"] < shown["parts"]["task"]["prompt_tokens"] < 1000
+    assert "project instructions took" in farthing("ledger", "show").out

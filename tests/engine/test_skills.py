@@ -67,7 +67,6 @@ def test_a_linked_file_opens_nothing_beside_it(farthing, tmp_path):
     assert "Tag {it}" in body and "outside the repository" in diary
 
 
-@pytest.mark.xfail(strict=True, reason="Paths.is_secret keeps all of the config folder from tools")
 def test_a_skill_in_the_config_folder_can_be_read(farthing):
     file = write(farthing.home / "skills/release")
     assert "Tag {it}" in farthing.ask([call("read_file_lines", path=str(file)), "Nothing."]).results[0]

@@ -27,6 +27,7 @@ from agent.ledger.spend import Spend, apportion
 
 # Of a prompt: its part, our count of it, and the result that it shows.
 _Stretch = tuple[str, int, ResultRecord | None]
+_INSTRUCTIONS = "instructions"
 
 
 class Attribution:
@@ -34,6 +35,8 @@ class Attribution:
         self.requests: list[RequestRecord] = []
         self.results: list[ResultRecord] = []
         self.parts: dict[str, Spend] = {part: Spend() for part in (*PROMPT_PARTS, "output")}
+        self.instructions = Spend()
+        """What project instructions cost. It is within the part "task"."""
         self._transcript = Transcript()
         # By a call's id, the results that share its segment: for a plan, its steps.
         self._answers: dict[str, list[ResultRecord]] = {}
@@ -109,7 +112,9 @@ class Attribution:
         counts = self._count(billed, request)
         shares = share_prompt(billed, [tokens for _, tokens in counts])
         for ((part, _, result), _), share in zip(counts, shares, strict=True):
-            parts[part].add(share)
+            if part == _INSTRUCTIONS:
+                self.instructions.add(share)
+            parts["task" if part == _INSTRUCTIONS else part].add(share)
             if result:
                 result.spend.add(share)
                 result.sent = range(result.sent.start if result.sent else place, place + 1)
@@ -157,7 +162,9 @@ class Attribution:
         blocks = (self._transcript.opening, *self._transcript.layers, *self._transcript.steps)
         observations = (e for block in blocks for e in block.additions if isinstance(e, Observation))
         for segment in request.segments:
-            if segment.part != "results":
+            if (segment.part, segment.source) == ("task", _INSTRUCTIONS):
+                yield _INSTRUCTIONS, segment.tokens, None
+            elif segment.part != "results":
                 yield segment.part, segment.tokens, None
             elif segment.source not in self._answers:
                 yield segment.part, segment.tokens, self._observed[id(next(observations))]

@@ -22,6 +22,7 @@ def session_report(account: Account) -> Report:
         **figures.summary_data(account.summary),
         "fixed_share": account.fixed_share,
         "parts": {part: spend_data(spend) for part, spend in account.parts.items()},
+        "instructions": spend_data(account.own.instructions),
         "turns": [_request_data(request) for request in account.own.requests],
         "savings": {saving.mechanism: _saving_data(saving) for saving in account.savings},
         "sub_agents": [figures.summary_data(helper.summary) for helper in account.helpers],
@@ -112,7 +113,10 @@ def breakdown(account: Account) -> list[Table]:
         for part, spend in [*account.parts.items(), ("total", whole)]
     ]
     columns = ("Part", "Tokens", "Cached", "Cost", f"Share of {whole.measure}")
-    tables = [Table("Where it went", columns, parts), _savings_table(account.savings)]
+    note = ""
+    if (read := account.own.instructions).tokens:
+        note = f"Of task, project instructions took {number(read.tokens, read)} tokens and cost {cost(read)}."
+    tables = [Table("Where it went", columns, parts, note=note), _savings_table(account.savings)]
     helpers = [
         (s.session, number(s.requests), number(s.spend.tokens, s.spend), cost(s.spend), s.task)
         for s in (helper.summary for helper in account.helpers)
