@@ -1,5 +1,6 @@
 """Events to JSON and back."""
 
+import json
 from functools import cache
 from typing import Any
 
@@ -16,11 +17,12 @@ def _adapter(name: str) -> TypeAdapter[Event]:
 
 
 def encode(event: Event) -> str:
-    return _adapter(event.type).dump_json(event).decode()
+    # Pydantic's own JSON cannot carry the surrogates that stand for a file name's undecodable bytes.
+    return json.dumps(_adapter(event.type).dump_python(event, mode="json"), separators=(",", ":"))
 
 
 def decode(name: str, data: str) -> Event:
-    return _adapter(name).validate_json(data)
+    return _adapter(name).validate_python(json.loads(data))
 
 
 def as_dict(event: Event) -> dict[str, Any]:

@@ -4,8 +4,6 @@ import zlib
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from agent.events import Event, SessionStarted
 from agent.ledger.codec import decode, encode
 from agent.ledger.database import Database, LedgerError
@@ -39,7 +37,7 @@ def read_timed_events(database: Database, session: str) -> list[tuple[Event, dat
     rows = database.stream("SELECT type, data, time FROM events WHERE session = ? ORDER BY id", (session,))
     try:
         return [(decode(row["type"], row["data"]), datetime.fromisoformat(row["time"])) for row in rows]
-    except (KeyError, ValidationError):
+    except (KeyError, ValueError):
         raise LedgerError(
             f"Session {session} holds an event that this version cannot read: "
             "it is damaged, or comes from a newer Farthing."

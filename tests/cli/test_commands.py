@@ -1,11 +1,12 @@
 import gzip
 import json
 import socket
+import sys
 
 import pytest
 
 from tests.driver import FIX, UNITTEST
-from tests.scripted import call
+from tests.scripted import call, raw_call
 
 
 @pytest.mark.parametrize(
@@ -141,3 +142,19 @@ def test_replay_names_a_file_that_is_no_trace(farthing, tmp_path):
     (tmp_path / "a.json").write_text('{"id": "a", "task": "t"}')
 
     assert "a.json is not a trace: steps" in farthing("replay", tmp_path / "a.json").err
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
+def test_a_file_name_that_is_not_utf8_is_journaled_and_undone(farthing, repo):
+    make = call("run_command", command="echo x > $'caf\\xe9.txt'")
+    run = farthing.fix(
+        [make, raw_call("list_files", '{"path": 1e999}'), "Done."], "--approve", "all", test=None
+    )
+
+    assert run.result["changed_files"] == ["caf\udce9.txt"]
+    assert [farthing(*words).code for words in (["ledger", "show"], ["ledger", "export"], ["undo"])] == [
+        0,
+        0,
+        0,
+    ]
+    assert not list(repo.root.glob("caf*"))
