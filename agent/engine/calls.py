@@ -4,6 +4,7 @@ Every call gets exactly one result, whatever happens.
 """
 
 import asyncio
+import posixpath
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -142,13 +143,23 @@ class CallRunner:
             return await tool.run(self._context, call)
 
     async def _write(self, tool: Tool, call: Call) -> Outcome:
-        preview = tool.preview(self._context, call)
+        try:
+            preview = tool.preview(self._context, call)
+        except ToolError as error:
+            raise ToolError(" ".join([str(error), *self._right_file(call)])) from None
         if not preview.ok:
-            return preview
+            return replace(preview, parts=(*preview.parts, *self._right_file(call)))
         diff = "".join(edit.diff for edit in preview.edits)
         await self._gate.admit(call, "write", self._recorder.redact(diff))
         async with self._tracker.editing(tuple(edit.path for edit in preview.edits)):
             return await tool.run(self._context, call)
+
+    def _right_file(self, call: Call) -> list[str]:
+        """A hint for a patch that quotes one file and names another."""
+        holders = self._recorder.transcript.state.code.files_holding(call.arguments.get("old") or "")
+        if len(holders) != 1 or holders[0] == posixpath.normpath(call.arguments.get("path", "")):
+            return []
+        return [phrases("notices")["other_file"].format(path=holders[0])]
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
         await self._gate.admit(call, "execute", self._command_of(call))

@@ -24,8 +24,11 @@ def parse_json(text: str) -> Any:
         raise ToolError(_TOO_DEEP) from None
     except ValueError as error:
         why = getattr(error, "msg", "A number is too long").removesuffix(" at").removesuffix(" starting")
+        # A bare quote ends its string early, and the parser then misses a comma.
+        advice = ', writing each " inside a string as \\"' if "','" in why else ""
         raise ToolError(
-            f"The call is incomplete or not valid JSON ({why}), so it did not run. Send it again whole."
+            f"The call is incomplete or not valid JSON ({why}), so it did not run. "
+            f"Send it again whole{advice}."
         ) from None
 
 

@@ -159,3 +159,11 @@ def test_secrets_reach_no_request_no_output_and_no_database_page(farthing, buggy
     assert "[REDACTED" in run.results[1]
     assert key not in everything
     assert password not in everything
+
+
+@pytest.mark.parametrize("policy", ["default", "small"])
+def test_a_patch_sent_to_the_wrong_file_is_told_the_right_one(farthing, buggy, policy):
+    astray = call("patch_file", path="test_calc.py", old="return a - b", new="return a + b")
+    run = farthing.fix([astray, FIX, "Done."], "--policy", policy)
+
+    assert "That text is in calc.py" in run.results[0]
