@@ -1,7 +1,9 @@
 """The application: it paints, starts the driver, and passes on what the user asks for."""
 
 import asyncio
+import os
 import signal
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from agent.tui.driver import Driver
 
 _SECOND_PRESS_SECONDS = 2
+_GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class FarthingApp(App[None]):
         self._start = start
         self._early = [start.task] if start.task.strip() else []
         self._leaving = False
+        self._serving: asyncio.Task[None] | None = None
         self.theme = saved_theme(self.available_themes) or self.theme
 
     def get_default_screen(self) -> ChatScreen:
@@ -57,8 +61,10 @@ class FarthingApp(App[None]):
         self.chat.activity.show("Starting")
         self._serving = asyncio.create_task(self._serve())
         if not self.is_headless:
-            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self.call_next, self.action_quit)
+            loop = asyncio.get_running_loop()
+            for number in (signal.SIGTERM, signal.SIGINT):
+                loop.add_signal_handler(number, self.call_next, self.action_quit)
+            loop.add_signal_handler(signal.SIGHUP, lambda: loop.create_task(self._hang_up()))
 
     async def _serve(self) -> None:
         try:
@@ -104,11 +110,20 @@ class FarthingApp(App[None]):
         await self._stop()
         self.exit()
 
+    async def _hang_up(self) -> None:
+        """Textual waits for ever to write to a closed terminal, which would leave the session locked."""
+        code = 128 + signal.SIGHUP
+        threading.Timer(_GRACE_SECONDS, os._exit, [code]).start()
+        with self.batch_update():
+            await self._stop()
+            os._exit(code)
+
     async def on_unmount(self) -> None:
         await self._stop()
 
     async def _stop(self) -> None:
-        if (serving := getattr(self, "_serving", None)) and not serving.cancelling():
-            serving.cancel()
-            await asyncio.wait([serving])
+        if self._serving:
+            if not self._serving.cancelling():
+                self._serving.cancel()
+            await asyncio.wait([self._serving])
             self.farewell = self.driver.farewell if self.driver else ""

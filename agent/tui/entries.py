@@ -180,7 +180,7 @@ def _as_sent(event: ToolResult | Observation) -> Content:
 
 def _verdict(result: Result) -> Content:
     facts = [
-        counted(len(result.changed_files), "file") + " changed" if result.changed_files else "",
+        f"{counted(len(result.changed_files), 'file') if result.changed_files else 'no file'} changed",
         _TESTS.get(result.tests, "not tested" if result.changed_files else ""),
         counted(result.turns, "turn"),
         f"{'~' * result.usage.estimated}{short(result.usage.total_tokens)} tokens",

@@ -75,7 +75,8 @@ class ChatScreen(Screen[None]):
         if event.key == "tab" and self.question and not self.question.has_focus_within:
             event.stop()
             self.question.take_focus()
-        elif self.browsing and event.is_printable and event.key not in ("f", "space"):
+        elif event.is_printable and not (self.browsing and event.key in ("f", "space")):
+            # Nothing had a use for it, so it begins a message, whose later letters must answer no question.
             self.stop_browsing()
             self.composer.insert(str(event.character))
 

@@ -1,4 +1,5 @@
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -58,10 +59,13 @@ async def test_compact_folds_and_the_gauges_show_it(chat, repo):
     async with chat(script, approve="all", task="Count", size=(140, 50), set=["fold_patience=99"]) as user:
         await user.sends("/compact")
         await user.sees("The prompt shrinks from")
+        foretold = int(re.search(r"reads about ([\d,]+)", user.screen)[1].replace(",", ""))
         await user.answers("Fold now?", "y")
         await user.sees("▼ Folded steps up to 3")
         await user.does("More?")
         assert "Task state in place of" in user.last_request
+        billed = user.provider.tally[-1]
+        assert foretold == pytest.approx(billed.prompt_tokens - billed.cached_tokens, rel=0.25)
         await user.sees("1 to 6  ▼ fold")
         await user.sees("Dearest results")
         await user.press("ctrl+t")
@@ -124,7 +128,10 @@ async def test_trust_is_asked_before_the_settings_apply_and_only_once(chat, repo
     repo.write(".farthing/config.toml", 'test = "make [b]check"\n')
     async with chat(wait=False) as user:
         await user.sees('test = "make [b]check"')
-        await user.answers("Trust .farthing/config.toml?", key)
+        await user.answers("Trust .farthing/config.toml?", "m", "y")
+        assert user.composer.text == "my" and not is_trusted(repo.root)
+        await user.press("tab")
+        await user.answers("Esc cancels", key)
         await user.rests()
         await user.does("/new")
         assert (user.app.driver.settings.test == "make [b]check") == is_trusted(repo.root) == (key == "y")

@@ -18,7 +18,7 @@ class Answer(Markdown):
     Answer { padding: 0; margin: 1 0 0 2; }
     Answer > MarkdownBlock:last-child, Answer > MarkdownFence:last-child { margin-bottom: 0; }
     Answer MarkdownFence { margin: 0 0 1 0; }
-    Answer MarkdownFence > Label { padding: 0 1; }
+    Answer MarkdownFence > Label { padding: 0 1; width: 1fr; }
     Answer MarkdownHeader { margin: 0 0 1 0; content-align: left middle; }
     """
 

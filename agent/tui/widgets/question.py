@@ -17,6 +17,7 @@ from agent.tui.text import ACCENT, shown
 class Question(Vertical):
     DEFAULT_CSS = """
     Question { height: auto; border: round $warning; padding: 0 1; }
+    Question { border-title-color: $text-warning; border-title-style: bold; border-subtitle-color: $text; }
     Question VerticalScroll { height: auto; max-height: 40vh; margin-bottom: 1; scrollbar-size-vertical: 1; }
     Question OptionList, Question OptionList:focus { background: transparent; background-tint: transparent; }
     Question > Input { display: none; }
