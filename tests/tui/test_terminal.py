@@ -29,7 +29,7 @@ def test_a_signal_or_a_closed_terminal_ends_the_program_and_its_command(repo, nu
         program = subprocess.Popen([sys.executable, *arguments], stdin=theirs, stdout=theirs, stderr=theirs)
         os.close(theirs)
         try:
-            with open(ours, "rb"):
+            with os.fdopen(ours, "rb"):
                 read_until(ours, "42x")
                 program.send_signal(number)
                 if number == signal.SIGTERM:
