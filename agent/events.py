@@ -89,6 +89,14 @@ class Configured(Event):
 
 
 @dataclass(frozen=True)
+class Pinned(Event):
+    """Settings that were given for this session alone, and that hold when it is resumed."""
+
+    type = "pinned"
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class UserMessage(Event):
     type = "user"
     text: str
@@ -204,6 +212,14 @@ class FilesChanged(Event):
     type = "files_changed"
     changes: tuple[FileChange, ...]
     cause: Literal["edit", "command", "undo"]
+
+
+@dataclass(frozen=True)
+class Outdated(Event):
+    """Someone else has changed these files since the model saw them."""
+
+    type = "outdated"
+    paths: tuple[str, ...]
 
 
 @dataclass(frozen=True)

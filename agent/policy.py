@@ -81,7 +81,9 @@ class Policy(Schema):
 
     def loosened_to(self, generous: "Policy") -> "Policy":
         """With another policy's treatment of results and history. The prefix, budgets and guards stay."""
-        return self.model_copy(update={key: getattr(generous, key) for key in _TAKEN_ON_FALLBACK})
+        pairs = {key: (getattr(self, key), getattr(generous, key)) for key in _TAKEN_ON_FALLBACK}
+        sizes = {key: max(pair) for key, pair in pairs.items() if all(type(v) in (int, float) for v in pair)}
+        return self.model_copy(update={key: theirs for key, (_, theirs) in pairs.items()} | sizes)
 
     def scaled_to(self, window: int | None) -> "Policy":
         """With every cap and reserve small enough that a few steps fit in the window."""

@@ -16,7 +16,7 @@ from agent.cli.options import json_option, session_options
     help="A failed build's log, which is compacted for the model.",
 )
 @click.option(
-    "--patch", type=click.File("wb", lazy=False), metavar="FILE", help="Write the changes as a patch."
+    "--patch", type=click.File("wb", lazy=True), metavar="FILE", help="Write the changes as a patch."
 )
 @session_options
 @json_option

@@ -69,7 +69,9 @@ async def _run(job: Job, task: str | None) -> Result:
             show(event)
 
     with Database() as database:
-        launch = Launch(job.kind, job.flags.directory, loaded.settings, job.flags.session(database))
+        launch = Launch(
+            job.kind, job.flags.directory, loaded.settings, job.flags.session(database), loaded.given
+        )
         async with open_session(launch, database, subscriber) as session:
             result = await session.run(task, job.log)
         snapshots, changes = session.bench.tracker.snapshots, task_changes(session.recorder.events)

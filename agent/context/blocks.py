@@ -14,6 +14,8 @@ from agent.resources import phrases, prompt_text
 from agent.tokens import count_tokens
 
 Addition = UserMessage | Notice | Observation
+# Providers scale a large image down to about this.
+_IMAGE_TOKENS = 1600
 
 
 @dataclass
@@ -129,7 +131,9 @@ def _user(pieces: list[Piece], additions: list[Addition]) -> list[Message]:
     message = Message.of("user", [*pieces, *map(_piece, additions)])
     if urls := [url for event in additions if isinstance(event, UserMessage) for url in event.images]:
         images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-        message.wire["content"] = [{"type": "text", "text": message.wire["content"]}, *images]
+        content = [{"type": "text", "text": message.wire["content"]}, *images]
+        pictures = Segment("task", _IMAGE_TOKENS * len(images))
+        message = Message(message.wire | {"content": content}, (*message.segments, pictures))
     return [message]
 
 

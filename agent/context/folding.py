@@ -7,6 +7,7 @@ from agent.context.retention import live_tokens, retain
 from agent.context.transcript import Transcript
 from agent.errors import FarthingError
 from agent.events import Folded, FoldReason
+from agent.tokens import count_tokens
 
 # A fold loses detail, so an optional one must free at least this many tokens, and this share.
 _LEAST_FREED = 1000
@@ -27,6 +28,18 @@ def prompt_limit(transcript: Transcript) -> int | None:
     policy, window = transcript.policy, transcript.configured.model.context_window
     room = window and window - min(policy.max_completion_tokens_per_turn, max(window // 8, 1))
     return min(filter(None, (room, policy.max_prompt_tokens_per_turn)), default=None)
+
+
+def check_room(transcript: Transcript, words: str) -> None:
+    """The user's words are never dropped, so a message that cannot fit must not enter the session."""
+    limit = prompt_limit(transcript)
+    kept = transcript.render(transcript.opening.only_lasting(), [], []).tokens
+    size = kept + sum(count_tokens(entry.text) for entry in transcript.state.lasting) + count_tokens(words)
+    if limit and transcript.experience.provider_tokens(size) > limit:
+        raise DoesNotFitError(
+            f"With this message the prompt could not be less than about {size:,} tokens, and the limit is "
+            f"{limit:,}. Shorten it, or raise the model's context_window or max_prompt_tokens_per_turn."
+        )
 
 
 def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:

@@ -11,7 +11,7 @@ from agent.events import Observation, ToolResult
 from agent.outcome import Code, Part, handle_of, join_parts, split_lines
 from agent.tokens import count_tokens, estimate_tokens, fits, take_lines
 
-Arrival = TypeVar("Arrival", ToolResult, Observation)
+Arrival = TypeVar("Arrival", bound=ToolResult | Observation)
 
 # A shorter repeat is cheaper to send than to explain, and easier to read in place.
 _LEAST_ELIDED_TOKENS = 60
@@ -27,7 +27,7 @@ def shape(transcript: Transcript, event: Arrival, cap: int | None = None) -> Arr
     parts = list(outcome.parts)
     if transcript.policy.deduplicate_lines:
         parts = [new for part in parts for new in _without_repeats(part, transcript)]
-    shown = tuple(cut(parts, cap or _room(transcript), handle, paged=outcome.raw is None))
+    shown = tuple(cut(parts, cap or _room(transcript, event), handle, paged=outcome.raw is None))
     shaped = replace(
         event,
         outcome=replace(outcome, raw=None),
@@ -87,13 +87,18 @@ def _cut_code(code: Code, room: int) -> Iterator[Part]:
     yield f"[{code.end - start + 1} more lines: {call}]"
 
 
-def _room(transcript: Transcript) -> int:
+def _room(transcript: Transcript, event: ToolResult | Observation) -> int:
     """The results of one reply share a cap, so that parallel reads cannot flood the window."""
     policy = transcript.policy
     waiting = max(len(transcript.unanswered_calls()) - 1, 0)
-    left = policy.batch_tokens - sum(result.shown_tokens for result in transcript.newest.results)
+    block = transcript.newest
+    observed = sum(added.shown_tokens for added in block.additions if isinstance(added, Observation))
+    left = policy.batch_tokens - observed - sum(result.shown_tokens for result in block.results)
     fair_share = max(left // (waiting + 1), 2 * _HINT_TOKENS)
     room = max(left - waiting * _LEAST_RESULT_TOKENS, fair_share)
+    if event.outcome.tests or (isinstance(event, ToolResult) and event.call.name == "run_command"):
+        # A read can be asked for again, but a verdict must arrive whatever came before it.
+        room = max(room, _LEAST_RESULT_TOKENS, policy.result_tokens * policy.compact_tool_result)
     return min(room, policy.read_tokens + 2 * _HINT_TOKENS)
 
 

@@ -10,6 +10,7 @@ from agent.events import (
     FilesChanged,
     Notice,
     Observation,
+    Outdated,
     Reply,
     Result,
     Summarised,
@@ -53,6 +54,8 @@ class TaskState:
     files_changed: dict[str, int] = field(default_factory=dict)
     last_touched: dict[str, int] = field(default_factory=dict)
     code: CodeInView = field(default_factory=CodeInView)
+    outdated: set[str] = field(default_factory=set)
+    """Changed by someone else, and not read or written since."""
     open_request: str = ""
 
     @property
@@ -72,10 +75,8 @@ class TaskState:
                 self._record(describe_call(event.call.name, event.call.arguments), event)
             case Observation() if event.shown or event.outcome.tests:
                 self._record(f"({event.source})", event)
-            case FilesChanged(cause="command" | "undo"):
-                for change in event.changes:
-                    self.code.forget(change.path)
-                    _touch(self.files_changed, change.path, self.step)
+            case FilesChanged(cause="command" | "undo") | Outdated():
+                self._lose_sight(event)
             case Summarised():
                 self.summary = Entry(self.step, event.text)
             case Result(status="done" | "unverified") if self.open_request:
@@ -83,6 +84,15 @@ class TaskState:
                 done = phrases("state")["done"].format(request=request, answer=answer)
                 self.lasting.append(Entry(self.step, done))
                 self.open_request, self.next_steps = "", None
+
+    def _lose_sight(self, event: FilesChanged | Outdated) -> None:
+        paths = event.paths if isinstance(event, Outdated) else [change.path for change in event.changes]
+        for path in paths:
+            self.code.forget(path)
+            if isinstance(event, Outdated):
+                self.outdated.add(path)
+            else:
+                _touch(self.files_changed, path, self.step)
 
     def _hear(self, message: UserMessage) -> None:
         self.requests.append(Entry(self.step, message.text))
@@ -105,6 +115,7 @@ class TaskState:
         for edit in outcome.edits:
             _touch(self.files_changed, edit.path, self.step)
             self.last_touched[edit.path] = self.step
+            self.outdated.discard(edit.path)
             for splice in edit.splices:
                 self.code.edit(edit.path, splice, self.step)
         asked = _code_in(outcome.parts)
@@ -112,6 +123,9 @@ class TaskState:
         for code in asked:
             _touch(self.files_read, code.path, self.step)
             self.last_touched[code.path] = self.step
+            self.outdated.discard(code.path)
+        if isinstance(event, Observation) and event.source == "log":
+            self.lasting.append(Entry(self.step, join_parts(event.shown[:1])))
         if outcome.tests and not outcome.tests.passed:
             prose = [part for part in event.shown if isinstance(part, str)]
             self.failure = Entry(self.step, join_parts(prose[:1])) if prose else self.failure

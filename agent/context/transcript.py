@@ -103,7 +103,7 @@ class Transcript:
         """The opening, layers and steps that a fold would leave."""
         steps = [block.without_thinking() for block in self.steps if block.step > fold.through_step]
         if not fold.state:
-            return self.opening, self.layers, steps
+            return self.opening, [block.without_thinking() for block in self.layers], steps
         layers = [*self.blocks[: fold.blocks_kept], Block(fold.through_step, fold)]
         return self.opening if fold.blocks_kept else self.opening.only_lasting(), layers, steps
 

@@ -163,6 +163,8 @@ class CallRunner:
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
         await self._gate.admit(call, "execute", self._command_of(call))
+        # A command can change what the tests depend on and no snapshot shows, such as ignored files.
+        self.tested = None
         async with self._tracker.commanding() as put_back:
             outcome = await tool.run(self._context, call)
         if put_back:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agent.engine.budget import Budget
+from agent.engine.changes import task_changes
 from agent.engine.guards import NUDGE_AFTER, STOP_AFTER, LoopGuard
 from agent.engine.verification import Verdict, handback
 from agent.engine.workbench import Workbench
@@ -55,6 +56,7 @@ class Loop:
             self._after_step()
 
     async def _after_calls(self, results: list[ToolResult]) -> Ending | None:
+        self._reminders = 0
         changed = self._bench.tracker.revision != self._checked_revision
         if self.until_green and changed and await self._check(hand_back=True):
             return Ending("done")
@@ -73,8 +75,12 @@ class Loop:
             self._reminders += 1
             self._recorder.notify("cut_short" if reply.cut_short else "empty")
             return None
+        if not self.answer and not task_changes(self._recorder.events):
+            return Ending("not_fixed", "The model gave no answer, and changed nothing.")
+        if reply.cut_short:
+            return Ending("not_fixed", "The model's replies keep hitting max_completion_tokens_per_turn.")
         if not await self._needs_check():
-            return Ending("done") if self.answer else Ending("not_fixed", "The model gave no answer.")
+            return Ending("done")
         allowed = self._bench.context.policy.max_handbacks
         if self._recorder.transcript.configured.kind == "chat":
             # The user is there to say whether a failure matters.

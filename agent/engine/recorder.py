@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.context.shaping import Arrival, shape, stored_output
 from agent.context.transcript import Transcript
-from agent.events import Event, Notice
+from agent.events import Alert, Event, Notice, Progress
 from agent.ledger.database import Database
 from agent.ledger.journal import Outputs, append
 from agent.outcome import Code, Outcome, Part, handle_of
@@ -39,6 +39,8 @@ class Recorder:
         self._subscriber = subscriber
 
     def emit(self, event: Event) -> None:
+        if isinstance(event, Progress | Alert):
+            event = replace(event, text=self.redact(event.text))
         if event.journaled:
             if self.session:
                 append(self.database, self.session, event)
@@ -46,8 +48,8 @@ class Recorder:
             self.transcript.apply(event)
         self._subscriber(event)
 
-    def notify(self, topic: str, **values: object) -> None:
-        self.emit(Notice(topic, self.redact(phrases("notices")[topic].format(**values))))
+    def notify(self, topic: str, lasting: bool = False, **values: object) -> None:
+        self.emit(Notice(topic, self.redact(phrases("notices")[topic].format(**values)), lasting))
 
     def deliver(self, event: Arrival, show: bool = True) -> Arrival:
         """Redacts, shapes, stores and emits a result. Without `show`, the model is not sent it."""
@@ -90,5 +92,6 @@ def redacted(outcome: Outcome, redact: Callable[[str], str]) -> Outcome:
         replace(e, diff=clean(e.diff), splices=tuple(replace(s, text=clean(s.text)) for s in e.splices))
         for e in outcome.edits
     )
+    tests = outcome.tests and replace(outcome.tests, command=clean(outcome.tests.command))
     raw = outcome.raw and clean(outcome.raw)
-    return replace(outcome, parts=tuple(map(part, outcome.parts)), raw=raw, edits=edits)
+    return replace(outcome, parts=tuple(map(part, outcome.parts)), raw=raw, edits=edits, tests=tests)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
-from agent.context.folding import DoesNotFitError, forced_fold
+from agent.context.folding import DoesNotFitError, check_room, forced_fold
 from agent.engine.budget import Budget, BudgetError
 from agent.engine.changes import changes_in, current_task
 from agent.engine.delegation import delegate
@@ -15,6 +15,7 @@ from agent.engine.guards import fallback_reason
 from agent.engine.loop import Ending, Loop
 from agent.engine.opening import add_log, open_with_tests, protect_failing_tests
 from agent.engine.report import report
+from agent.engine.resuming import notice_outside_changes
 from agent.engine.skills import expand_skill
 from agent.engine.workbench import Workbench
 from agent.errors import FarthingError, ProviderError, UsageError
@@ -89,6 +90,7 @@ class Session:
     def recover(self) -> None:
         """Ties up what a crash left open."""
         self.bench.tracker.recover()
+        notice_outside_changes(self.recorder, self.bench.context)
         self.bench.calls.close_unanswered()
 
     def new_budget(self, policy: Policy) -> Budget:
@@ -107,7 +109,9 @@ class Session:
         attachments: tuple[Observation, ...],
     ) -> None:
         context, policy = self.bench.context, self.transcript.policy
+        notice_outside_changes(self.recorder, context)
         if message:
+            check_room(self.transcript, message.text)
             self.recorder.emit(message)
         elif self.transcript.request().messages[-1].wire["role"] == "assistant":
             self.recorder.notify("resume")
@@ -140,6 +144,7 @@ class Session:
         configured = self.transcript.configured
         if reason := fallback_reason(configured.policy, self.recorder.events):
             policy = configured.policy.loosened_to(load_policy(str(configured.policy.fallback)))
+            policy = policy.with_settings(self.bench.context.settings.set | {"fallback": policy.fallback})
             self.recorder.emit(Alert(f"Falling back to the {policy.name} policy: {reason}."))
             # No fold: the prefix is the same, and the point is to drop less.
             self.recorder.emit(replace(configured, policy=policy, reason=f"fallback: {reason}"))

@@ -11,6 +11,7 @@ from agent.engine.lock import session_lock
 from agent.engine.policies import choose_policy, named_policy
 from agent.engine.prefix import choose_tools, configure, extras
 from agent.engine.recorder import Recorder, Subscriber, new_session_id
+from agent.engine.resuming import pin, with_pinned
 from agent.engine.session import Session
 from agent.engine.skills import offer_skills
 from agent.engine.workbench import Workbench, open_workspace
@@ -35,6 +36,8 @@ class Launch:
     settings: Settings
     resume: str | None = None
     """A session's whole id."""
+    given: frozenset[str] | None = None
+    """The settings that came from flags or variables. If that is not known, all that are not defaults."""
 
 
 @asynccontextmanager
@@ -61,8 +64,8 @@ async def _open(
     settings, root = launch.settings, find_root(launch.directory)
     history = _history(database, launch.resume, root) if launch.resume else []
     earlier = next((event for event in reversed(history) if isinstance(event, Configured)), None)
-    if earlier and not settings.model:
-        settings = settings.model_copy(update={"model": earlier.model.name})
+    given = set(settings.model_dump(exclude_defaults=True) if launch.given is None else launch.given)
+    settings, given = with_pinned(settings, given, history)
 
     choice = choose_model(settings)
     name = named_policy(settings, root, launch.directory.resolve())
@@ -98,6 +101,7 @@ async def _open(
         session.recover()
     else:
         recorder.emit(SessionStarted(session_id, str(root), launch.kind))
+    recorder.emit(pin(settings, given, recorder.redact))
     session.configure(configured)
     instructions.begin(launch.directory.resolve())
     if launch.kind != "ask" and shell.unconfined_reason:

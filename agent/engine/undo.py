@@ -23,7 +23,9 @@ def undo(recorder: Recorder, snapshots: Snapshots) -> tuple[Restored, bool]:
     redone = undos % 2 == 1
     if restored.applied:
         recorder.emit(FilesChanged(restored.applied, "undo"))
-        recorder.notify("redone" if redone else "undone", paths=", ".join(c.path for c in restored.applied))
+        recorder.notify(
+            "redone" if redone else "undone", lasting=True, paths=", ".join(c.path for c in restored.applied)
+        )
     return restored, redone
 
 

@@ -2,12 +2,13 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from agent.engine.changes import ChangeTracker, current_task, task_changes
+from agent.engine.changes import ChangeTracker, task_changes
 from agent.engine.recorder import Recorder
-from agent.events import Alert, Observation, Progress
+from agent.events import Alert, Event, Observation, Progress, Result
 from agent.outcome import Failure, Outcome, SuiteRun
 from agent.resources import phrases
 from agent.tools.base import ToolContext
@@ -50,14 +51,11 @@ class Verifier:
 
     def _only_known(self, after: SuiteRun) -> bool:
         """A run that did not reach its end may hide anything, so both must be complete."""
-        events = current_task(self._recorder.events)
-        before = next(
-            (e.outcome.tests for e in events if isinstance(e, Observation) and e.source == "opening"), None
-        )
+        before = _baseline(self._recorder.events)
         if not (before and before.complete and after.complete):
             return False
-        state = self._recorder.transcript.state
-        known = {failure.name for failure in before.failures if not names(state.open_request, failure)}
+        task = self._recorder.transcript.state.open_request
+        known = {failure.name for failure in before.failures if not names(task, failure)}
         return all(failure.name in known for failure in after.failures)
 
     async def _tidy(self) -> Verdict | None:
@@ -87,6 +85,17 @@ class Verifier:
         line = command.replace("{files}", files) if "{files}" in command else f"{command} {files}"
         self._recorder.emit(Progress(f"Running {line}"))
         return await self._context.shell.run(line, self._context.settings.test_timeout)
+
+
+def _baseline(events: Sequence[Event]) -> SuiteRun | None:
+    """The first test run since work was last accepted: what an unfinished task broke is no known failure."""
+    first = None
+    for event in reversed(events):
+        if isinstance(event, Result) and event.exit_code == 0 and first:
+            break
+        if isinstance(event, Observation) and event.source == "opening":
+            first = event.outcome.tests
+    return first
 
 
 def handback(evidence: Outcome, already_seen: bool) -> Outcome:

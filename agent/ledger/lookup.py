@@ -1,5 +1,6 @@
 """Finds sessions, and what was spent, without reading journals."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -29,11 +30,18 @@ def session_starting_with(database: Database, prefix: str) -> str:
     return str(rows[0]["id"])
 
 
-def last_request_time(database: Database, session: str) -> datetime | None:
+def last_event_time(database: Database, session: str, types: Sequence[str]) -> datetime | None:
+    marks = ", ".join("?" * len(types))
     rows = database.query(
-        "SELECT time FROM events WHERE session = ? AND type = 'usage' ORDER BY id DESC LIMIT 1", (session,)
+        "SELECT time FROM events"
+        f" WHERE id = (SELECT max(id) FROM events WHERE session = ? AND type IN ({marks}))",
+        (session, *types),
     )
     return datetime.fromisoformat(rows[0]["time"]) if rows else None
+
+
+def last_request_time(database: Database, session: str) -> datetime | None:
+    return last_event_time(database, session, ["usage"])
 
 
 def cost_today(database: Database) -> float:

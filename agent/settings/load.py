@@ -33,6 +33,13 @@ class Loaded:
     withheld: dict[str, Any]
     """The repository's settings that wait for trust."""
 
+    @property
+    def given(self) -> frozenset[str]:
+        """The keys that a flag or a variable set."""
+        return frozenset(
+            key for key, source in self.sources.items() if _is_explicit(source.rpartition(", ")[2])
+        )
+
     def require_trusted_test(self) -> None:
         """Passing some other command than the repository's own would be a false green."""
         if "test" in self.withheld and not _is_explicit(self.sources["test"]):

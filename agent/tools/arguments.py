@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -40,9 +41,9 @@ class Signature:
                 raise ToolError(f"Unknown argument {key!r:.40}. Use {usage}.")
             if name in given:
                 raise ToolError(f"{name} is given twice. Use {usage}.")
-            given[name] = _unpacked(value, self.types[name]["type"])
+            given[name] = _unpacked(name, value, self.types[name]["type"])
         try:
-            return self._model.model_validate(given).model_dump(exclude_unset=True)
+            return dict(self._model.model_validate(given).model_dump(exclude_unset=True))
         except ValidationError as error:
             problem = error.errors()[0]
         what = "is missing" if problem["type"] == "missing" else f"is wrong: {problem['msg']}"
@@ -59,10 +60,10 @@ def _type_of(field: dict[str, Any]) -> dict[str, Any]:
     return {"type": kind, "items": {"type": "object"}} if kind == "array" else {"type": kind}
 
 
-def _unpacked(value: Any, kind: str) -> Any:
+def _unpacked(name: str, value: Any, kind: str) -> Any:
     if kind in ("array", "object") and isinstance(value, str):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
-    if kind == "string" and isinstance(value, list) and all(isinstance(line, str) for line in value):
-        return "\n".join(value)
+    if kind == "string" and isinstance(value, list) and value and all(isinstance(v, str) for v in value):
+        return shlex.join(value) if name in ("command", "filter") else "\n".join(value)
     return value

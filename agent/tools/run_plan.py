@@ -24,7 +24,7 @@ def plan_calls(plan: Call) -> list[Call]:
         rest = dict(step)
         name = rest.pop("tool", None) or rest.pop("name", None)
         params = next((rest[key] for key in ("params", "arguments", "args") if key in rest), rest) or {}
-        if not isinstance(name, str) or name == "run_plan" or not isinstance(params, dict):
+        if not isinstance(name, str) or name.lower() == "run_plan" or not isinstance(params, dict):
             raise ToolError(f'Step {number} must be {{"tool": name, "params": {{...}}}}, and not a plan.')
         calls.append(Call(f"{plan.id}.{number}", name, params))
     return calls

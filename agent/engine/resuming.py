@@ -1,0 +1,67 @@
+"""What a session needs when it is taken up again: the flags that it ran with, and what changed meanwhile."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from agent.engine.recorder import Recorder
+from agent.errors import UsageError
+from agent.events import Configured, Event, Outdated, Pinned
+from agent.ledger.lookup import last_event_time
+from agent.settings.schema import Settings
+from agent.tools.base import ToolContext
+from agent.workspace.secrets import REDACTION_MARK
+
+# Forgetting one of these would pass the wrong tests, lift a guard, or send the history elsewhere.
+_PINNED = ("model", "api_base", "test", "require_tests", "protect", "deny")
+_FACTS = ("tool_result", "observation", "files_changed", "outdated")
+
+
+def with_pinned(
+    settings: Settings, given: Collection[str], history: Sequence[Event]
+) -> tuple[Settings, set[str]]:
+    """The settings with what earlier runs were given and this one was not, and all the keys now given."""
+    values = dict(next((event.settings for event in reversed(history) if isinstance(event, Pinned)), {}))
+    model = next((event.model.name for event in reversed(history) if isinstance(event, Configured)), None)
+    # An address belongs to the model that it was given with.
+    if {values.get("model", model), settings.model if "model" in given else model} != {model}:
+        values.pop("api_base", None)
+    if "model" in values or "api_base" in values or not settings.model:
+        values["model"] = model
+    for key in ("protect", "deny"):
+        if key in values:
+            values[key] = tuple(dict.fromkeys([*values[key], *getattr(settings, key)]))
+    values = {key: value for key, value in values.items() if key not in given or isinstance(value, tuple)}
+    for key, value in values.items():
+        if isinstance(value, str) and REDACTION_MARK.search(value):
+            flag = key.replace("_", "-")
+            raise UsageError(f"This session's --{flag} held a secret, which was not stored. Give it again.")
+    return settings.model_copy(update=values), {*given, *(key for key in values if values[key])}
+
+
+def pin(settings: Settings, given: Collection[str], redact: Callable[[str], str]) -> Pinned:
+    values: dict[str, Any] = settings.model_dump(
+        mode="json", include={*_PINNED} & {*given}, exclude_none=True
+    )
+    if "api_base" in values:
+        values["api_base"] = re.sub(r"//[^/]*@", "//[REDACTED]@", values["api_base"])
+    return Pinned({key: redact(value) if isinstance(value, str) else value for key, value in values.items()})
+
+
+def notice_outside_changes(recorder: Recorder, context: ToolContext) -> None:
+    """Files that changed while the session was idle must not be overwritten unread, or shown as current."""
+    state, since = recorder.transcript.state, last_event_time(recorder.database, recorder.session, _FACTS)
+    if since is None:
+        return
+
+    def changed(name: str) -> bool:
+        try:
+            return (context.paths.root / name).stat().st_mtime > since.timestamp()
+        except OSError:
+            return name in state.code.files
+
+    if names := tuple(filter(changed, state.files_read | state.files_changed)):
+        recorder.emit(Outdated(names))
+        recorder.notify("outdated", paths=", ".join(names[:20]))
+    for name in state.outdated:
+        context.seen.record(name, b"")
