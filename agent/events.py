@@ -17,7 +17,15 @@ Status = Literal[
     "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
 ]
 FoldReason = Literal[
-    "price", "policy", "threshold", "window", "overflow", "cache_expired", "reconfigured", "requested"
+    "price",
+    "policy",
+    "threshold",
+    "window",
+    "overflow",
+    "cache_expired",
+    "reconfigured",
+    "requested",
+    "restart",
 ]
 EXIT_CODES: dict[Status, int] = {
     "done": 0,

@@ -65,6 +65,7 @@ class Policy(Schema):
     max_handbacks: NonNegativeInt = 3
     protect_failing_tests: bool = False
     stop_at_green: bool = False
+    max_restarts: NonNegativeInt = 0
     fallback: str | None = None
     fallback_after_failed_calls: PositiveInt = 6
     fallback_after_rereads: PositiveInt = 6

@@ -80,6 +80,7 @@ class Driver:
             ran = self(*arguments, *model_flags(provider, wire))
         ran.provider = provider
         assert refusals or not provider.refusals
+        assert "failed unexpectedly" not in ran.err
         return ran
 
     def fix(self, script, *flags, task="Make add add.", test=UNITTEST, **options):

@@ -71,6 +71,8 @@ def _describe(event: Event) -> tuple[str, str] | None:
             return _marked(
                 event.outcome, f"{'tests' if event.outcome.tests else event.source}{_gist(event.outcome)}"
             )
+        case Folded(reason="restart"):
+            return "The attempt was undone. Starting over.", "yellow"
         case Folded() if event.state:
             return f"Folded ({event.reason}): {event.tokens_before:,} to {event.tokens_after:,} tokens", "dim"
         case RequestFailed(retry_in=float(seconds)):

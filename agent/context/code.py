@@ -42,7 +42,7 @@ class CodeInView:
     def files_holding(self, text: str) -> list[str]:
         if len(text.strip()) < _TELLING_LENGTH:
             return []
-        views = {path: (known[n].text for n in sorted(known)) for path, known in self.files.items()}
+        views = {path: [known[n].text for n in sorted(known)] for path, known in self.files.items()}
         return [path for path, lines in views.items() if text.strip() in "\n".join(lines)]
 
     def was_dropped(self, code: Code) -> bool:

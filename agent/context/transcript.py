@@ -128,4 +128,6 @@ class Transcript:
             kept = [part for part in fold.state if isinstance(part, Code)]
             dropped = self.dropped_by(fold.blocks_kept, fold.through_step)
             self.state.code.fold(dropped, kept, fold.through_step)
+        elif fold.reason == "restart":
+            self.state.code.fold(lambda step: step > 0, (), 0)
         self.opening, self.layers, self.steps = self.after(fold)

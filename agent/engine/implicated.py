@@ -86,6 +86,10 @@ class Implicated:
         spans = [(max(place.line - _LINES_AROUND, 1), place.line + _LINES_AROUND)]
         if definition := enclosing(definitions(place.path, text), place.line):
             spans.insert(0, (definition.start, definition.end))
+        if is_test_file(place.path):
+            # What follows the failing statement never ran, and points at code that is not to blame.
+            last = _statement_end(lines, place.line)
+            spans = [(start, min(end, last)) for start, end in spans]
         for start, end in spans:
             code = Code(place.path, start, "".join(line + "\n" for line in lines[start - 1 : end]))
             if code.text and estimate_tokens(code.text) <= self._cap // 3:
@@ -116,6 +120,15 @@ class Implicated:
         self._room -= cost
         self._found = [*(old for old in self._found if old not in inside), code]
         return True
+
+
+def _statement_end(lines: list[str], number: int) -> int:
+    depth = 0
+    for end, line in enumerate(lines[number - 1 : number + _LINES_AROUND * 3], number):
+        depth += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
+        if depth <= 0:
+            return end
+    return len(lines)
 
 
 def _distinct(failures: Sequence[Failure]) -> Iterator[Failure]:

@@ -3,10 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from agent.engine.budget import Budget
 from agent.engine.changes import task_changes
 from agent.engine.guards import NUDGE_AFTER, STOP_AFTER, LoopGuard
+from agent.engine.restart import start_over
 from agent.engine.verification import Verdict, handback
 from agent.engine.workbench import Workbench
 from agent.errors import ToolError
@@ -38,7 +40,8 @@ class Loop:
         self._after_step = after_step
         self._guard = LoopGuard()
         self._checked_revision = bench.tracker.revision
-        self._handbacks = self._reminders = 0
+        self._handbacks = self._reminders = self._restarts = 0
+        self._patches: list[dict[str, Any]] = []
         self._warned_of_budget = False
 
     async def run(self) -> Ending:
@@ -61,6 +64,10 @@ class Loop:
         if self.until_green and changed and await self._check(hand_back=True):
             return Ending("done")
         self._guard.observe(results)
+        repeated = any(not result.outcome.ok and result.call.arguments in self._patches for result in results)
+        self._patches += (result.call.arguments for result in results if "old" in result.call.arguments)
+        if (repeated or self._guard.stale_steps) and self._start_over():
+            return None
         if self._bench.context.policy.loop_guard:
             if self._guard.stale_steps >= STOP_AFTER:
                 names = ", ".join(dict.fromkeys(result.call.name for result in results))
@@ -70,6 +77,8 @@ class Loop:
         return None
 
     async def _after_answer(self, reply: Reply) -> Ending | None:
+        if self._start_over():
+            return None
         self.answer = reply.text.strip()
         if (reply.cut_short or not self.answer) and self._reminders < _MOST_REMINDERS:
             self._reminders += 1
@@ -89,6 +98,16 @@ class Loop:
         if await self._check(hand_back=self._handbacks <= allowed):
             return Ending("unverified" if self.verdict.tests == "not_run" else "done")
         return None if self._handbacks <= allowed else Ending("not_fixed", self.verdict.problem)
+
+    def _start_over(self) -> bool:
+        """For a model that gives up or repeats itself while the tests are known to be red."""
+        allowed = self._bench.context.policy.max_restarts
+        red = self._bench.calls.tested is not None and not self._bench.calls.tested[1].ok
+        if not (self.until_green and red and self._restarts < allowed and start_over(self._bench)):
+            return False
+        self._restarts += 1
+        self._guard, self._patches, self._checked_revision = LoopGuard(), [], self._bench.tracker.revision
+        return True
 
     async def _needs_check(self) -> bool:
         kind, bench = self._recorder.transcript.configured.kind, self._bench

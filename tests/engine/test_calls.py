@@ -163,6 +163,7 @@ def test_secrets_reach_no_request_no_output_and_no_database_page(farthing, buggy
 
 @pytest.mark.parametrize("policy", ["default", "small"])
 def test_a_patch_sent_to_the_wrong_file_is_told_the_right_one(farthing, buggy, policy):
+    buggy.write("test_calc.py", buggy.read("test_calc.py").replace("(self):", "(self):\n        self.id()"))
     astray = call("patch_file", path="test_calc.py", old="return a - b", new="return a + b")
     run = farthing.fix([astray, FIX, "Done."], "--policy", policy)
 

@@ -199,3 +199,24 @@ def test_ask_cannot_write_or_run(farthing, buggy):
 
     assert [event["ok"] for event in run.events("tool_result")] == [False, False]
     assert (run.code, buggy.git("status", "--porcelain")) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "stuck", ["I give up.", call("patch_file", path="calc.py", old="a - b", new="a * b")]
+)
+def test_a_stuck_small_model_starts_over_from_the_cached_opening(farthing, buggy, stuck):
+    wrong = call("patch_file", path="calc.py", old="a - b", new="a * b")
+    run = farthing.fix([wrong, stuck, FIX], "--policy", "small")
+
+    assert len(run.requests[2]) == 2
+    assert run.text(2).startswith(run.text(0))
+    assert run.code == 0
+    assert [farthing(*words).code for words in (["ledger", "show"], ["replay"], ["undo"])] == [0, 0, 0]
+    assert "a - b" in buggy.read("calc.py")
+
+
+def test_starting_over_never_throws_progress_away(farthing, buggy):
+    buggy.write("test_more.py", TEST_CALC.replace("5)", "6)"))
+    run = farthing.fix([FIX, "I give up."], "--policy", "small", "--set", "max_handbacks=0")
+
+    assert (run.code, run.result["changed_files"]) == (1, ["calc.py"])

@@ -41,7 +41,9 @@ def session_turns(
             case ToolResult() | Observation():
                 transcript.apply(_reshaped(transcript, event, load))
             case Folded():
-                if event.reason in _OUTSIDE_REASONS:
+                if event.reason == "restart":
+                    transcript.apply(replace(event, blocks_kept=len(transcript.layers)))
+                elif event.reason in _OUTSIDE_REASONS:
                     folded |= _fold(transcript, partial(forced_fold, transcript, event.reason))
             case Billed(purpose="step"):
                 folded |= _fold(transcript, partial(next_fold, transcript))

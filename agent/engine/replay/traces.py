@@ -12,9 +12,9 @@ from agent.engine.replay.trace_file import Trace, TraceCall, TraceStep
 from agent.events import Call, Configured, ModelProfile, Reply, ToolResult, UserMessage
 from agent.outcome import Code, FileEdit, Outcome, SuiteRun, split_lines
 from agent.policy import Policy
+from agent.tokens import fits
 from agent.tools.logs.compact import compact_command
 from agent.tools.logs.framing import pointer
-from agent.tokens import fits
 
 
 def trace_turns(trace: Trace, policy: Policy | None, prices: Prices) -> Iterator[Turn]:
