@@ -14,19 +14,6 @@ from agent.ledger.database import Database
 
 Verdict = Literal["fixed", "not_fixed", "ungraded", "broken", "unfinished"]
 
-_TABLE = """
-    CREATE TABLE IF NOT EXISTS bench_runs (
-        batch TEXT NOT NULL,
-        task TEXT NOT NULL,
-        arm TEXT NOT NULL,
-        repeat INTEGER NOT NULL,
-        verdict TEXT NOT NULL,
-        trace_id TEXT,
-        data TEXT NOT NULL,
-        PRIMARY KEY (batch, task, arm, repeat)
-    )
-"""
-
 
 class Run(Schema):
     # A baseline kept in a repository may have been written by a later release.
@@ -84,8 +71,6 @@ class Run(Schema):
 class Store:
     def __init__(self, database: Database):
         self.database = database
-        with database.transaction() as connection:
-            connection.execute(_TABLE)
 
     def save(self, run: Run) -> None:
         with self.database.transaction() as connection:

@@ -1,4 +1,4 @@
-"""Starts a fix over. A small model that has gone wrong copies its own mistakes for as long as it sees them."""
+"""Starts a fix over. A small model copies its own mistakes for as long as it can see them."""
 
 from dataclasses import replace
 

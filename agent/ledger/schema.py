@@ -37,6 +37,18 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )
         """,
         """
+        CREATE TABLE bench_runs (
+            batch TEXT NOT NULL,
+            task TEXT NOT NULL,
+            arm TEXT NOT NULL,
+            repeat INTEGER NOT NULL,
+            verdict TEXT NOT NULL,
+            trace_id TEXT,
+            data TEXT NOT NULL,
+            PRIMARY KEY (batch, task, arm, repeat)
+        )
+        """,
+        """
         CREATE VIEW ledger AS
         SELECT
             e.session AS trace_id,

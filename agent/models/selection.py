@@ -50,7 +50,7 @@ def choose_model(settings: Settings) -> Choice:
     )
 
 
-def _served_model(settings: Settings) -> Choice:
+def served_models(route: Route) -> list[str]:
     from agent.models.server import Server  # httpx is slow to import
 
     route = usable_route("unnamed", settings)

@@ -4,10 +4,10 @@ import asyncio
 import inspect
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from agent.config_files import Schema, read_toml, validate
 from agent.errors import ToolError, UsageError
@@ -69,16 +69,11 @@ class Tool:
         return outcome
 
     async def run(self, context: ToolContext, call: Call) -> Outcome:
-        function = getattr(self._module, self.name)
-        outcome: Outcome
-        if inspect.iscoroutinefunction(function):
-            outcome = await function(context, **call.arguments)
-        elif self.effect == "read":
-            outcome = await asyncio.to_thread(function, context, **call.arguments)
-        else:
-            # Not on a thread, where an interrupt could not tell whether the write had happened.
-            outcome = function(context, **call.arguments)
-        return outcome
+        work = partial(getattr(self._module, self.name), context, **call.arguments)
+        if inspect.iscoroutinefunction(work):
+            return cast(Outcome, await work())
+        # A write is not put on a thread, where an interrupt could not tell whether it had happened.
+        return cast(Outcome, await asyncio.to_thread(work) if self.effect == "read" else work())
 
 
 @cache
