@@ -64,7 +64,7 @@ def _dask() -> Any:
     try:
         return import_module("distributed")
     except ImportError:
-        raise UsageError("--cluster needs Dask: pip install 'farthing[cluster]'") from None
+        raise UsageError("--cluster needs Dask: pip install '.[cluster]'") from None
 
 
 def _check_on_worker(task: Prepared) -> Tested:

@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 
 from agent.errors import UsageError
-from agent.models.routes import KEY_VARIABLES, find_route, has_prefix, is_local, key_variable, usable_route
+from agent.models.routes import (
+    KEY_VARIABLES,
+    Route,
+    find_route,
+    has_prefix,
+    is_local,
+    key_variable,
+    usable_route,
+)
 from agent.settings.schema import Settings
 
 # In order of preference.
@@ -53,10 +61,14 @@ def choose_model(settings: Settings) -> Choice:
 def served_models(route: Route) -> list[str]:
     from agent.models.server import Server  # httpx is slow to import
 
-    route = usable_route("unnamed", settings)
     with Server(route) as server:
         # The user named no provider, so a name that looks like one's must not bring its key here.
-        names = [f"hosted_vllm/{n}" if has_prefix(n) or is_local(n) else n for n in server.model_names()]
+        return [f"hosted_vllm/{n}" if has_prefix(n) or is_local(n) else n for n in server.model_names()]
+
+
+def _served_model(settings: Settings) -> Choice:
+    route = usable_route("unnamed", settings)
+    names = served_models(route)
     if len(names) > 1:
         shown = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
         raise UsageError(f"{route.place} serves {len(names)} models. Choose one with --model: {shown}")

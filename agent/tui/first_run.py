@@ -8,9 +8,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from agent.errors import FarthingError, UsageError
-from agent.models.routes import Route, find_route, has_prefix, is_local
-from agent.models.selection import found_keys
-from agent.models.server import Server
+from agent.models.routes import Route, find_route
+from agent.models.selection import found_keys, served_models
 from agent.settings.locations import config_folder
 from agent.settings.schema import Settings
 from agent.tui.screen import ChatScreen
@@ -38,7 +37,7 @@ async def choose(screen: ChatScreen, settings: Settings) -> Pick | None:
         routes[settings.api_base] = find_route("", settings)
     served = await asyncio.gather(*(asyncio.to_thread(_served_quietly, route) for route in routes.values()))
     screen.activity.show("")
-    embedded = "about 6 GB to download" if find_spec("mistralrs") else "needs: pip install 'farthing[local]'"
+    embedded = "about 6 GB to download" if find_spec("mistralrs") else "needs: pip install '.[local]'"
     choices: list[tuple[str, str, Pick | str]] = [
         *((model, f"{variable} is set", Pick(model)) for variable, model in found_keys().items()),
         *(
@@ -88,21 +87,12 @@ async def connect_first(driver: "Driver", chosen: Pick) -> None:
 async def _at_an_address(screen: ChatScreen) -> Pick | None:
     if not (address := await type_in(screen.app, "The server's address", "http://host:8080/v1")):
         return None
-    names = await asyncio.to_thread(_served, find_route("", Settings(api_base=address)))
+    names = await asyncio.to_thread(served_models, find_route("", Settings(api_base=address)))
     choices = [(name, "", Pick(name, address)) for name in names]
     return choices[0][2] if len(names) == 1 else await pick(screen.app, "Choose a model", choices)
 
 
-def _served(route: Route) -> list[str]:
-    with Server(route) as server:
-        # A name that looks like a provider's must not bring that provider's key to this server.
-        return [
-            f"hosted_vllm/{name}" if has_prefix(name) or is_local(name) else name
-            for name in server.model_names()
-        ]
-
-
 def _served_quietly(route: Route) -> list[str]:
     with suppress(FarthingError):
-        return _served(route)
+        return served_models(route)
     return []
