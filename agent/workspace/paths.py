@@ -77,9 +77,10 @@ class Paths:
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
 
     def for_reading(self, spelling: str) -> Path:
-        return self._locate(spelling, self._readable)
+        return self._locate(self._without_invented_root(spelling), self._readable)
 
     def for_writing(self, spelling: str) -> Path:
+        spelling = self._without_invented_root(spelling)
         path = self._locate(spelling, [self.root])
         # These may be symlinks, whose targets then need the same care.
         linked = (real(self.root / name) for name in (*_RESERVED, str(REPOSITORY_CONFIG)))
@@ -90,8 +91,16 @@ class Paths:
                 raise ToolError(f"{name} is read-only. Change other files instead.")
         return path
 
-    def _locate(self, spelling: str, folders: list[Path]) -> Path:
+    def _without_invented_root(self, spelling: str) -> str:
+        """Models write /path/to/a.py or /testbed/a.py for a.py. A folder that exists is never taken so."""
         _check_spelling(spelling)
+        root, *folders = spelling.split("/")
+        if root or len(folders) < 2 or ".." in folders or os.path.lexists(f"/{folders[0]}"):
+            return spelling
+        tails = ("/".join(folders[start:]) for start in range(1, len(folders)))
+        return next((tail for tail in tails if os.path.isfile(self.root / tail)), spelling)  # noqa: PTH113
+
+    def _locate(self, spelling: str, folders: list[Path]) -> Path:
         path = real(self.root / spelling)
         if not is_within(path, folders):
             raise ToolError(f"{spelling} is outside the repository. Use a path relative to its root.")

@@ -89,3 +89,13 @@ def test_a_folder_opened_for_reading_is_not_writable(paths, tmp_path):
     assert paths.for_reading("../docs/a.md")
     with pytest.raises(ToolError, match="outside"):
         paths.for_writing("../docs/a.md")
+
+
+def test_an_invented_root_stands_for_the_repository_but_a_real_folder_never_does(repo, tmp_path):
+    repo.write("a.py", "")
+    deep, paths = repo.write("src/a.py", ""), Paths(repo.root, protect=["/a.py"])
+
+    assert paths.for_writing("/path/to/src/a.py") == deep
+    for spelling in ("/path/to/new.py", str(tmp_path / "a.py"), "/path/to/a.py", "/path/../src/a.py"):
+        with pytest.raises(ToolError):
+            paths.for_writing(spelling)
