@@ -34,7 +34,7 @@ class Implicated:
         self._found: list[Code] = []
 
     def code(self, task: str, failures: Sequence[Failure]) -> list[Code]:
-        """The frames of each failure, then what the task names and the tests call; the source comes last."""
+        """The frames of each failure, then what the task names and the tests call."""
         frames = [frame for failure in _distinct(failures) for frame in self._frames(failure)]
         for frame in sorted(frames, key=lambda code: is_test_file(code.path)):
             self._add(frame)
@@ -49,7 +49,8 @@ class Implicated:
             for code in self._definitions(name):
                 if self._add(code) and depth < _DEPTH:
                     queue += ((callee, depth + 1) for callee in _names(_CALLED, code.text))
-        return sorted(self._found, key=lambda code: (not is_test_file(code.path), code.path, code.start))
+        # Models attend most to what they read last, so the first suspect goes there.
+        return sorted(reversed(self._found), key=lambda code: not is_test_file(code.path))
 
     def test_files(self, failures: Sequence[Failure]) -> set[str]:
         spellings = {f.name.partition("::")[0] for f in failures} | {

@@ -42,7 +42,8 @@ def faults(folder: Path, requests: int, random: Random) -> str:
     )
     require(places[0].billed() == tallied(provider), "the ledger differs from the provider's tally")
     failed = places[0].sql("SELECT count(*) FROM failed_requests")[0][0]
-    require(failed == injected.total(), f"{injected.total()} requests failed and {failed} are recorded")
+    reasons = places[0].sql("SELECT reason, count(*) FROM failed_requests GROUP BY reason")
+    require(failed == injected.total(), f"faults by kind were {dict(injected)}, and the ledger has {reasons}")
     sent = len(provider.requests)
     return f"{sent} requests, {failed} failed and recorded; runs {dict(endings)}; ledger equals tally"
 
