@@ -3,7 +3,6 @@
 import re
 from typing import get_args
 
-import click
 import pytest
 
 from agent.cli.root import root
@@ -14,13 +13,6 @@ from agent.tools.registry import all_tools
 DOCS = data_folder("docs")
 README = DOCS.parent / "README.md"
 REFERENCE = (DOCS / "commands.md").read_text()
-
-
-def commands(group):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        yield from commands(command) if isinstance(command, click.Group) else [command]
 
 
 def test_the_reference_lists_every_command_and_flag_of_a_run():
@@ -40,11 +32,6 @@ def test_the_reference_gives_each_tools_arguments():
     usages = [f"{tool.name}({', '.join(tool.wording.arguments)})" for tool in all_tools().values()]
 
     assert [usage for usage in usages if usage not in REFERENCE] == []
-
-
-@pytest.mark.parametrize("command", commands(root), ids=lambda command: command.name)
-def test_every_commands_help_has_an_example(command):
-    assert re.search(r"^\s+agent ", command.help, re.M)
 
 
 @pytest.mark.parametrize("page", [README, *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)

@@ -113,7 +113,7 @@ async def test_damaged_weights_leave_nothing_that_looks_ready(folder):
     [
         ("psutil.virtual_memory", SimpleNamespace(available=1000), "of memory"),
         ("shutil.disk_usage", SimpleNamespace(free=1000), "on the disk"),
-        ("agent.models.local_weights.find_spec", None, r"farthing\[local\]"),
+        ("agent.models.local_weights.find_spec", None, r"pip install .*\[local\]"),
     ],
 )
 def test_a_machine_that_falls_short_is_told_first(folder, monkeypatch, target, stand_in, words):
