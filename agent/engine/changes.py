@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from agent.engine.recorder import Recorder
-from agent.events import Checkpoint, Event, FilesChanged, ToolResult, UserMessage
+from agent.events import Alert, Checkpoint, Event, FilesChanged, UserMessage
 from agent.outcome import FileChange
 from agent.tools.base import ToolContext
+from agent.workspace.crash_mark import CrashMark, touched_after
 from agent.workspace.snapshots import Snapshots, net_changes
 
 
@@ -20,54 +21,64 @@ class ChangeTracker:
 
     @asynccontextmanager
     async def editing(self, paths: tuple[str, ...]) -> AsyncIterator[None]:
-        before = await asyncio.to_thread(self.snapshots.take, paths)
-        checkpoint = Checkpoint(before, paths)
-        self._recorder.emit(checkpoint)
-        try:
-            yield
-        finally:
-            self._settle(checkpoint)
+        checkpoint = await self._checkpoint(paths)
+        with CrashMark(self._recorder.session).held():
+            try:
+                yield
+            finally:
+                # Counted even if the snapshots show nothing, as they leave out huge files.
+                self.revision += 1
+                if changes := _changes_after(checkpoint, self.snapshots):
+                    self._recorder.emit(FilesChanged(changes, "edit"))
 
     @asynccontextmanager
     async def commanding(self) -> AsyncIterator[list[str]]:
         """Yields a list that ends up naming the protected files which had to be put back."""
-        before = await asyncio.to_thread(self.snapshots.take)
+        checkpoint = await self._checkpoint(())
         put_back: list[str] = []
-        try:
-            yield put_back
-        finally:
-            # Not on a thread: an interrupt must not lose the record of what a command did.
-            changes = self.snapshots.changes(before, self.snapshots.take())
-            forbidden = [change for change in changes if self._context.paths.is_protected(change.path)]
-            if forbidden:
-                put_back += (change.path for change in self.snapshots.restore(forbidden).applied)
-            if kept := tuple(change for change in changes if change.path not in put_back):
-                self.revision += 1
-                for change in kept:
-                    self._context.seen.forget(change.path)
-                self._recorder.emit(FilesChanged(kept, "command"))
+        with CrashMark(self._recorder.session).held():
+            try:
+                yield put_back
+            finally:
+                # Not on a thread: an interrupt must not lose the record of what a command did.
+                changes = _changes_after(checkpoint, self.snapshots)
+                forbidden = [change for change in changes if self._context.paths.is_protected(change.path)]
+                if forbidden:
+                    put_back += (change.path for change in self.snapshots.restore(forbidden).applied)
+                if kept := tuple(change for change in changes if change.path not in put_back):
+                    self.revision += 1
+                    for change in kept:
+                        self._context.seen.forget(change.path)
+                    self._recorder.emit(FilesChanged(kept, "command"))
 
     def recover(self) -> None:
-        """Records an edit that landed just before a crash."""
-        if checkpoint := unsettled_edit(self._recorder.events):
-            self._settle(checkpoint)
+        if later := record_unfinished(self._recorder, self.snapshots):
+            self._recorder.emit(Alert(f"Changed after the crash, so not for undo: {', '.join(later):.300}"))
 
-    def _settle(self, checkpoint: Checkpoint) -> None:
-        changes = changes_after(checkpoint, self.snapshots)
-        # Counted even if the snapshots show nothing, as they leave out huge files.
-        self.revision += 1
-        if changes:
-            self._recorder.emit(FilesChanged(changes, "edit"))
+    async def _checkpoint(self, paths: tuple[str, ...]) -> Checkpoint:
+        """With no paths, any file may change."""
+        checkpoint = Checkpoint(await asyncio.to_thread(self.snapshots.take, paths), paths)
+        self._recorder.emit(checkpoint)
+        return checkpoint
 
 
-def unsettled_edit(events: Sequence[Event]) -> Checkpoint | None:
-    last = next((e for e in reversed(events) if isinstance(e, Checkpoint | FilesChanged | ToolResult)), None)
-    return last if isinstance(last, Checkpoint) else None
+def record_unfinished(recorder: Recorder, snapshots: Snapshots) -> list[str]:
+    """Records what a call did before a crash. Returns the files changed since, perhaps by the user."""
+    mark, later = CrashMark(recorder.session), []
+    last = next((e for e in reversed(recorder.events) if isinstance(e, Checkpoint | FilesChanged)), None)
+    moment = mark.crashed_at()
+    if moment is not None and isinstance(last, Checkpoint) and snapshots.holds(last.snapshot):
+        changes = _changes_after(last, snapshots)
+        later = [change.path for change in changes if touched_after(snapshots.root / change.path, moment)]
+        if landed := tuple(change for change in changes if change.path not in later):
+            recorder.emit(FilesChanged(landed, "edit" if last.paths else "command"))
+    mark.clear()
+    return later
 
 
-def changes_after(checkpoint: Checkpoint, snapshots: Snapshots) -> tuple[FileChange, ...]:
+def _changes_after(checkpoint: Checkpoint, snapshots: Snapshots) -> tuple[FileChange, ...]:
     changes = snapshots.changes(checkpoint.snapshot, snapshots.take(checkpoint.paths))
-    return tuple(change for change in changes if change.path in checkpoint.paths)
+    return tuple(change for change in changes if not checkpoint.paths or change.path in checkpoint.paths)
 
 
 def current_task(events: Sequence[Event]) -> Sequence[Event]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent.engine.changes import changes_after, changes_in, current_task, unsettled_edit
+from agent.engine.changes import changes_in, current_task, record_unfinished
 from agent.engine.lock import session_lock
 from agent.engine.recorder import Recorder
 from agent.engine.workbench import snapshots_of
@@ -15,8 +15,7 @@ from agent.workspace.snapshots import Restored, Snapshots
 
 def undo(recorder: Recorder, snapshots: Snapshots) -> tuple[Restored, bool]:
     """What was restored, and whether it took back an undo."""
-    if (checkpoint := unsettled_edit(recorder.events)) and (landed := changes_after(checkpoint, snapshots)):
-        recorder.emit(FilesChanged(landed, "edit"))
+    later = dict.fromkeys(record_unfinished(recorder, snapshots), "was changed after the crash")
     records = [event for event in current_task(recorder.events) if isinstance(event, FilesChanged)]
     undos = next((n for n, record in enumerate(reversed(records)) if record.cause != "undo"), len(records))
     restored = snapshots.restore(records[-1].changes if undos else changes_in(records))
@@ -26,7 +25,7 @@ def undo(recorder: Recorder, snapshots: Snapshots) -> tuple[Restored, bool]:
         recorder.notify(
             "redone" if redone else "undone", lasting=True, paths=", ".join(c.path for c in restored.applied)
         )
-    return restored, redone
+    return Restored(restored.applied, later | restored.clashes), redone
 
 
 def undo_session(database: Database, session: str) -> tuple[Restored, bool]:

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -243,3 +244,32 @@ def test_failures_name_their_cause(repo, agent, monkeypatch):
 def test_net_changes():
     steps = [("a", None, "1"), ("b", "1", "2"), ("a", "1", "2"), ("b", "2", "1")]
     assert net_changes(FileChange(*step) for step in steps) == (FileChange("a", None, "2"),)
+
+
+def age(folder, days):
+    for path in (*folder.rglob("*"), folder):
+        os.utime(path, (time.time() - days * 86400,) * 2)
+
+
+def test_old_snapshots_go_and_a_new_one_of_old_files_stays(repo, agent, store):
+    first = repo.write("deep/a", "first")
+    os.utime(first, (1, 1))
+    oldest = agent.snapshots.take()
+    os.utime(repo.write("deep/a", "second"), (2, 2))
+    agent.snapshots.take()
+    age(store, 40)
+    with agent.step():
+        repo.write("deep/a", "third")
+    age(next(store.glob("*/pruned")), 2)
+    agent.snapshots.take()
+
+    assert not agent.snapshots.holds(oldest)
+    assert (agent.undo().clashes, repo.read("deep/a")) == ({}, "second")
+
+
+@pytest.mark.parametrize(("days", "left"), [(20, 2), (40, 1)])
+def test_the_store_of_a_repository_long_unused_goes(agent, store, tmp_path, days, left):
+    Recorder(Repo(tmp_path / "other").root, store).snapshots.take()
+    age(store, days)
+    agent.snapshots.take()
+    assert len(list(store.iterdir())) == left

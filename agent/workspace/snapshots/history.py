@@ -10,6 +10,7 @@ from agent.outcome import FileChange
 from agent.workspace.paths import Paths
 from agent.workspace.snapshots.chains import by_path, net_changes
 from agent.workspace.snapshots.listing import Lister
+from agent.workspace.snapshots.pruning import keep, prune_daily
 from agent.workspace.snapshots.recording import Coverage, copy_index, record
 from agent.workspace.snapshots.restoring import Restored, restore
 from agent.workspace.snapshots.store import Store
@@ -22,6 +23,7 @@ class Snapshots:
 
     def __init__(self, paths: Paths, store: Path):
         """`store` is a folder that all repositories share."""
+        self.root = paths.root
         self._paths = paths
         self._store = Store(paths.root, store)
         self._lister = Lister(paths.root, self._store)
@@ -41,7 +43,14 @@ class Snapshots:
                 snapshot = record(self._paths, self._store, index, listing, self._also)
             if index.exists():
                 index.replace(self._store.index)
+            keep(self._store, snapshot)
+            prune_daily(self._store, scratch)
             return snapshot
+
+    def holds(self, snapshot: str) -> bool:
+        """False once it has been pruned, or the store deleted."""
+        parts = set(snapshot.split("-"))
+        return self._store.read(parts).keys() == parts
 
     def changes(self, before: str, after: str) -> tuple[FileChange, ...]:
         """A file that either snapshot left out is not among them."""
@@ -83,7 +92,7 @@ class Snapshots:
 
     def restore(self, changes: Iterable[FileChange]) -> Restored:
         """Takes back `changes`, which are in the order in which they happened."""
-        return restore(self._paths.root, self._store, by_path(changes))
+        return restore(self.root, self._store, by_path(changes))
 
     def _read(self, blobs: list[str]) -> dict[str, bytes]:
         found = self._store.read(blobs)
