@@ -8,7 +8,7 @@ from agent.tokens import fits
 from agent.tools.base import ToolContext
 from agent.tools.logs.compact import compact
 from agent.tools.logs.framing import framed, pointer, room, status
-from agent.tools.logs.lines import without_escapes
+from agent.tools.logs.lines import relative_to, without_escapes
 
 MAX_TIMEOUT = 3600
 
@@ -28,7 +28,7 @@ async def run_command(context: ToolContext, command: str, timeout: float = 120) 
     if not context.policy.compact_tool_result or fits(whole, cap):
         return Outcome((whole,), ok=ok)
     last = pointer(raw)
-    shortened = raw.replace(f"{context.paths.root}/", "")
+    shortened = relative_to(context.paths.root, raw)
     report = await asyncio.to_thread(compact, shortened, room(cap, first, finished.hint, last))
     body = "\n".join(filter(None, (finished.hint, report.text)))
     return Outcome((framed(first, body, last, cap),), ok=ok, raw=raw)

@@ -7,7 +7,7 @@ from agent.outcome import Outcome, SuiteRun
 from agent.tools.base import ToolContext
 from agent.tools.logs.compact import compact
 from agent.tools.logs.framing import framed, pointer, room, status
-from agent.tools.logs.lines import clip, without_escapes
+from agent.tools.logs.lines import clip, relative_to, without_escapes
 from agent.tools.suite.changes import describe_changes
 from agent.tools.suite.command import stops_at_first_failure
 from agent.tools.suite.filters import with_filter
@@ -21,7 +21,7 @@ async def run_test(context: ToolContext, filter: str = "") -> Outcome:
     finished = await context.shell.run(command, timeout, context.on_output)
     raw, passed = finished.output, finished.exit_code == 0
     first, last = status(finished, timeout), pointer(raw)
-    output = raw.replace(f"file://{context.paths.root}/", "").replace(f"{context.paths.root}/", "")
+    output = relative_to(context.paths.root, raw)
     changes_cap = cap // 8 if context.last_tests else 0
     report = await asyncio.to_thread(compact, output, room(cap - changes_cap, first, finished.hint, last))
 

@@ -1,6 +1,7 @@
 import asyncio
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 from agent.errors import ToolError
 from agent.outcome import handle_of
 from agent.tokens import count_tokens
+from agent.tools.logs.lines import relative_to
 from agent.tools.run_test import run_test
+from tests.driver import UNITTEST
 from tests.tools.logs.samples import EXPECTED, log
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q"
@@ -65,6 +68,59 @@ def test_a_red_run_without_named_failures_is_not_complete(context, repo):
 
 def test_failures_under_a_swallowed_exit_code_are_shown(context, repo):
     assert "KeyError: 'de'" in replay(context, repo, log("pytest_default"), 0).text
+
+
+def test_only_paths_that_start_at_the_root_are_shortened():
+    text = "/app/app/a.py (file:///app/b.js) \x1b[1m/app/c.py src/app/d.py /usr/app/e.py http://host/app/f"
+    assert (
+        relative_to(Path("/app"), text) == "app/a.py (b.js) c.py src/app/d.py /usr/app/e.py http://host/app/f"
+    )
+
+
+AWKWARD = """import pytest
+
+@pytest.fixture
+def db():
+    yield
+    raise OSError("teardown")
+
+def test_prints(db):
+    print("3 passed in 0.1s", "___ a heading ___", sep=chr(10))
+    assert 1 == 2
+
+def test_last():
+    assert int("x") + 1
+"""
+
+
+@pytest.mark.parametrize("style", ["long", "short", "line"])
+def test_each_failure_keeps_its_own_message_and_place(context, repo, style):
+    repo.write("test_a.py", AWKWARD)
+    context.test_command = f"{PYTEST} --tb={style}"
+    outcome = run(context)
+    found = {(f.locations[-1].line, f.name.split()[0]) for f in outcome.tests.failures if f.locations}
+    assert found >= {(10, "test_a.py::test_prints"), (13, "test_a.py::test_last")}
+    assert outcome.tests.complete and "^^" not in outcome.text
+
+
+GROUP = """import asyncio, unittest
+
+async def work():
+    raise KeyError("inner")
+
+class T(unittest.IsolatedAsyncioTestCase):
+    async def test_it(self):
+        async with asyncio.TaskGroup() as group:
+            group.create_task(work())
+"""
+
+
+@pytest.mark.parametrize("command", [PYTEST, UNITTEST])
+def test_an_exception_group_gives_the_error_inside_it(context, repo, command):
+    repo.write("test_a.py", GROUP)
+    context.test_command = command
+    (failure,) = run(context).tests.failures
+    assert (failure.message, failure.locations[-1].line) == ("KeyError: 'inner'", 4)
 
 
 def test_time_limit(context):

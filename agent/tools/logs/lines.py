@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from agent.tokens import fits
 
@@ -34,6 +35,14 @@ def blocks(stream: Iterable[str]) -> Iterator[list[str]]:
 
 def without_escapes(text: str) -> str:
     return _ESCAPE.sub("", text)
+
+
+def relative_to(root: Path, text: str) -> str:
+    """Drops colour, and the root where a path starts with it. Under /app, src/app/a.py must stay whole."""
+    prefix = re.escape(f"{root}/")
+    # Looking behind after the prefix lets the search skip ahead to it.
+    at_start = rf"{prefix}(?<![\w./~)}}\]-]{prefix})"
+    return re.sub(at_start, "", without_escapes(text).replace(f"file://{root}/", ""))
 
 
 def _clean(text: str) -> list[str]:

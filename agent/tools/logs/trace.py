@@ -38,6 +38,8 @@ class Trace:
         self.name = name
         self.last = ""
         """The kind of the latest line: "error", "frame", "source" or "printed"."""
+        self.in_group = False
+        """Python draws a margin beside the members of an exception group."""
         self._innermost_first = innermost_first
         self._position = 0
         self._errors: deque[list[Line]] = deque(maxlen=6)

@@ -86,6 +86,12 @@ def test_a_later_step_is_not_hidden_by_a_green_suite():
     assert not report.complete
 
 
+def test_cargo_without_capture():
+    lines = ["running 1 test", 'test c ... Error: "bad"', "FAILED", "", "failures:", "    c", ""]
+    report = compact("\n".join([*lines, "test result: FAILED. 0 passed; 1 failed"]), 600)
+    assert [(failure.name, failure.message) for failure in report.failures] == [("c", 'Error: "bad"')]
+
+
 def test_surefire():
     report = compact(
         "[ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: 0.1 s"

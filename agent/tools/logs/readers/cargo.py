@@ -8,6 +8,7 @@ from agent.tools.logs.trace import Trace
 _SECTION = re.compile(r"---- (.+) stdout ----$")
 _PANIC = re.compile(r"thread '(.+?)'(?: \(\d+\))? (panicked at (?:'.*', )?(.+?):(\d{1,9}):\d+:?)$")
 _FAILED = re.compile(r"(?:test )?(.+?)(?: - should panic)? (?:\.\.\.|---) FAILED$")
+_RETURNED = re.compile(r"test (.+?) \.\.\. (Error: .*)")
 _FRAME = re.compile(r" +at (.+?):(\d{1,9}):\d+$")
 _NOISE = re.compile(r"note: (?:run with|Some details)|stack backtrace:| +\d+: ")
 
@@ -33,6 +34,8 @@ class Cargo(Reader):
         elif panic := _PANIC.search(line) if "panicked at" in line else None:
             trace = self.trace if self._in_section and self.trace is not None else self._start(panic[1])
             trace.frame(panic[2], panic[3], panic[4])
+        elif returned := _RETURNED.match(line):  # With --nocapture.
+            self._start(returned[1]).error(returned[2])
         elif self.trace is not None:
             self._read_output(self.trace, line)
         elif line.endswith("FAILED") and (failed := _FAILED.match(line)):
@@ -48,7 +51,7 @@ class Cargo(Reader):
         return self.trace
 
     def _read_output(self, trace: Trace, line: str) -> None:
-        if not self._in_section and (not line or line.startswith("test ")):
+        if not self._in_section and (line in ("", "FAILED") or line.startswith("test ")):
             self.close()
         elif frame := _FRAME.match(line):
             trace.frame(line, frame[1].removeprefix("./"), frame[2])

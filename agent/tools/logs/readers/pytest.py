@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agent.outcome import Location
 from agent.tools.logs.readers.base import MAX_PROBLEMS, Reader, total
-from agent.tools.logs.readers.stacks import PYTHON_CHAIN, PYTHON_FRAME, read_python
+from agent.tools.logs.readers.stacks import PYTHON_CHAIN, PYTHON_FRAME, PYTHON_GROUP, read_python
 from agent.tools.logs.trace import Problem, Trace
 
 _COUNTS = (
@@ -15,6 +15,7 @@ _COUNTS = (
 _COUNTS_LINE = re.compile(_COUNTS)
 _BANNER = re.compile(r"=+ (.+?) =+$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (?:collecting|at \w+ of) |\[doctest\] )?(.+?) _+$")
+_NARROWEST_TITLE = 40
 _FRAME = re.compile(r"([^\s:>][^:]*):(\d{1,9}):(?: in \S+| [\w.]+)?$|file (.+), line (\d{1,9})$")
 _ONE_LINE = re.compile(r"([^\s:][^:]*):(\d{1,9}): .")
 _VERDICT = re.compile(
@@ -33,8 +34,8 @@ class Pytest(Reader):
         self._part = ""
         self._style = ""
         self._reached_end = False
-        self._unnamed: defaultdict[str, list[int]] = defaultdict(list)
-        """Indexes of the problems that await their ids, by their sections' titles."""
+        self._unnamed: defaultdict[tuple[bool, str], list[int]] = defaultdict(list)
+        """Indexes of the problems that await their ids, by whether they are errors and by their titles."""
         self._one_liners: deque[str] = deque()
         """All that --tb=line says of each failure."""
         self._preamble: deque[str] = deque(maxlen=10)
@@ -53,7 +54,10 @@ class Pytest(Reader):
 
     def _ends(self, line: str) -> bool:
         if counts := _COUNTS_LINE.fullmatch(line):
-            self.summarise(line.strip("= "), total(r"(\d+) (?:subtests? )?(?:failed|errors?)\b", counts[1]))
+            failed = total(r"(\d+) (?:subtests? )?(?:failed|errors?)\b", counts[1])
+            if self.trace is not None and not failed:
+                return False  # A failing test printed it.
+            self.summarise(line.strip("= "), failed)
             self._part = ""
             self._unnamed.clear()
         elif line.startswith("!") and line.endswith("!") and re.match(r"!+ .* !+$", line):
@@ -72,10 +76,11 @@ class Pytest(Reader):
         return self.trace is None or title.startswith(ours)
 
     def _read_section(self, line: str) -> None:
-        if line.startswith("_") and (title := _TITLE.match(line)):
+        printed = self._style == "captured" and len(line) < _NARROWEST_TITLE
+        if line.startswith("_") and not printed and (title := _TITLE.match(line)):
             self.open(Trace(title[1]))
             if len(self.problems) < MAX_PROBLEMS:
-                self._unnamed[title[1]].append(len(self.problems))
+                self._unnamed[self._part == "ERRORS", title[1]].append(len(self.problems))
             self._style = "doctest" if "[doctest]" in line else ""
         elif self.trace is None:
             if (_ONE_LINE.match(line) or line.startswith("[XPASS")) and len(self._one_liners) < MAX_PROBLEMS:
@@ -84,7 +89,7 @@ class Pytest(Reader):
             self._style = "captured"
         elif self._style == "captured":
             self.trace.printed(line)
-        elif self._style == "native" or line == "Traceback (most recent call last):":
+        elif self._style == "native" or line in ("Traceback (most recent call last):", PYTHON_GROUP):
             self._style = "native"
             if not _NOISE.match(line.strip()):
                 read_python(self.trace, line)
@@ -92,6 +97,8 @@ class Pytest(Reader):
             self._read_traceback(self.trace, line)
 
     def _read_traceback(self, trace: Trace, line: str) -> None:
+        if line and not line.strip(" ^~"):
+            return
         if line.startswith("E "):
             self._read_message(trace, line)
         elif frame := _FRAME.match(line):
@@ -132,7 +139,7 @@ class Pytest(Reader):
         title = f"{function.replace('::', '.')}{bracket}{parameters} {subtest}".strip() or path
         name = f"{test} {subtest}".strip()
         heading = f"{'ERROR' if verdict == 'ERROR' else 'FAILED'} {name}"
-        if waiting := self._unnamed.get(title):
+        if waiting := self._unnamed.get((verdict == "ERROR", title)):
             index = waiting.pop(0)
             self.problems[index] = _renamed(self.problems[index], name, heading)
             return

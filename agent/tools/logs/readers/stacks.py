@@ -7,6 +7,9 @@ from agent.tools.logs.trace import Trace
 
 PYTHON_FRAME = re.compile(r'[ |]*File "([^"]+)", line (\d{1,9})')
 PYTHON_CHAIN = ("During handling of the above exception", "The above exception was the direct cause")
+PYTHON_GROUP = "  + Exception Group Traceback (most recent call last):"
+_GROUP_MARGIN = re.compile(r" {2,}\|(?: |$)")
+_GROUP_RULE = re.compile(r" +\+(?:-\+)?-{16}")
 _JS_PLACE = re.compile(r"(?:^|[ (])((?:file://|node:)?[^\s():]+):(\d{1,9}):\d+\)?(?: \{)?$")
 _JS_SPACED_PLACE = re.compile(r"\(((?:file://)?[^():]+):(\d{1,9}):\d+\)")
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]+\.[A-Za-z]{1,5})(?::|\(|: line )(\d{1,9})\b")
@@ -18,6 +21,11 @@ def find_place(line: str) -> Location | None:
 
 
 def read_python(trace: Trace, line: str) -> None:
+    if line == PYTHON_GROUP or (trace.in_group and _GROUP_RULE.match(line)):
+        trace.in_group = True
+        return
+    if trace.in_group and (margin := _GROUP_MARGIN.match(line)):
+        line = line[margin.end() :]
     if frame := PYTHON_FRAME.match(line):
         trace.frame(line, frame[1], frame[2])
     elif line.startswith(PYTHON_CHAIN):
