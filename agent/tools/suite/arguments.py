@@ -57,7 +57,9 @@ def _by_path_and_name(call: Call, flag: str, pattern: str) -> list[str]:
 
 
 def _pytest(call: Call) -> list[str]:
-    names = [name.replace("::", " and ") for name in call.names]
+    # -k matches one part of an id at a time. A parameter is left whole.
+    pieces = (name.partition("[") for name in call.names)
+    names = [re.sub(r"::|\.(?=[A-Za-z_])", " and ", test) + "".join(rest) for test, *rest in pieces]
     is_expression = {"and", "or", "not"} & set(names)
     return _by_path_and_name(call, "-k", (" " if is_expression else " or ").join(names))
 
@@ -82,8 +84,10 @@ def _node(call: Call) -> list[str]:
 
 
 def _unittest(call: Call) -> list[str]:
-    ids = [name for name in call.names if "." in name]
-    patterns = [word for name in call.names if name not in ids for word in ("-k", name)]
+    names = [name.replace("::", ".") for name in call.names]
+    # Class.method lacks the module that an id starts with.
+    ids = [name for name in names if "." in name and not name[0].isupper()]
+    patterns = [word for name in names if name not in ids for word in ("-k", name)]
     if "-s" in call.arguments:
         # The start folder need not be a package, so ids and paths become patterns for discovery.
         found = [re.sub(r"\.py(?=::|$)", "", PurePath(path).name).replace("::", ".") for path in call.paths]

@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -90,7 +89,7 @@ def _python(root: Path) -> str | None:
     if not needs_pytest and any("TestCase" in source for source in sources):
         return f"{run} -m unittest{_discovery(root, tests)}"
     # pytest may be installed as a program of its own. If it is not, the run says that it is missing.
-    return "pytest" if run == Path(python).name and _which("pytest") else f"{run} -m pytest"
+    return "pytest" if run == Path(python).name and shutil.which("pytest") else f"{run} -m pytest"
 
 
 def _python_tests(root: Path) -> Iterator[Path]:
@@ -120,14 +119,7 @@ def _interpreter(root: Path) -> str:
     for name in (".venv/bin/python", "venv/bin/python"):
         if os.access(root / name, os.X_OK):
             return name
-    return _which("python") or _which("python3") or "python3"
-
-
-def _which(program: str) -> str | None:
-    """Commands run without the virtual environment that Farthing is installed in."""
-    ours = Path(sys.prefix, "bin").resolve() if sys.prefix != sys.base_prefix else None
-    folders = (folder for folder in os.get_exec_path() if Path(folder).resolve() != ours)
-    return shutil.which(program, path=os.pathsep.join(folders))
+    return shutil.which("python") or shutil.which("python3") or "python3"
 
 
 def _has_pytest(root: Path, python: str) -> bool:
@@ -137,7 +129,7 @@ def _has_pytest(root: Path, python: str) -> bool:
         if any(environment.glob("lib/*/site-packages/pytest")):
             return True
         shared = "include-system-site-packages = true" in _read(environment / "pyvenv.cfg")
-        return shared and _which("pytest") is not None
+        return shared and shutil.which("pytest") is not None
     probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
     try:
         return subprocess.run([python, "-c", probe], cwd="/", capture_output=True, timeout=10).returncode == 0

@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 
@@ -38,9 +37,11 @@ def test_detects(repo, files, expected):
     assert detect_test_command(repo.root) == expected
 
 
-@pytest.mark.skipif(sys.prefix == sys.base_prefix, reason="not run from a virtual environment")
-def test_our_own_pytest_does_not_count(repo, monkeypatch):
+def test_the_python_asked_for_pytest_is_the_one_that_will_run(repo, monkeypatch):
     repo.write("test_a.py", UNITTEST)
-    repo.write(".bin/python3", "#!/bin/sh\nexit 1\n").chmod(0o755)
-    monkeypatch.setenv("PATH", os.pathsep.join(map(str, (Path(sys.prefix, "bin"), repo.root / ".bin"))))
-    assert detect_test_command(repo.root) == "python3 -m unittest"
+    bare = repo.write(".bin/python", "#!/bin/sh\nexit 1\n")
+    bare.chmod(0o755)
+    ours = Path(sys.executable).parent
+    for path, runner in ((f"{ours}:{bare.parent}", "pytest"), (f"{bare.parent}:{ours}", "unittest")):
+        monkeypatch.setenv("PATH", path)
+        assert detect_test_command(repo.root) == f"python -m {runner}"
