@@ -80,7 +80,7 @@ def _excerpt(context: ToolContext, source: SourceFile, start: int, end: int, cap
             break
         if is_long:
             long_lines += 1
-            pieces.append(_long_line(source.name, number, line, length, context.policy.read_tokens))
+            pieces.append(_long_line(context, source.name, number, line, length))
         else:
             cap -= count_tokens(line)
             pieces.append(Code(source.name, number, line))
@@ -96,12 +96,15 @@ def _excerpt(context: ToolContext, source: SourceFile, start: int, end: int, cap
     return tuple(parts)
 
 
-def _long_line(name: str, number: int, line: str, length: int, cap: int) -> str:
+def _long_line(context: ToolContext, name: str, number: int, line: str, length: int) -> str:
+    cap = context.policy.read_tokens
     if length <= 8 * cap and fits(line, cap):
         rest = "Whole: " + call("read_file_lines", path=name, start_line=number, end_line=number)
     else:
         rest = "To see around a word: " + call("search_text", pattern="<word>", path=name)
-    return f"{name}:{number} is one line of {length:,} bytes: {line[:100].strip()}…\n{rest}"
+    # Redacted before the cut, since half a secret is not recognised.
+    start = context.shell.redactor.redact(line[:MAX_LINE_BYTES])[:100].strip()
+    return f"{name}:{number} is one line of {length:,} bytes: {start}…\n{rest}"
 
 
 def _merged(pieces: list[Part], total: int) -> list[Part]:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sysconfig
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +21,7 @@ TIME_LIMIT = 60
 MAX_PATTERN_CHARACTERS = 10_000
 _FILES_PER_RUN = 500
 _LINE_WIDTH = 160
+_REDACTED_REACH = 1000
 _LINE = re.compile(rb"(\d+):(\d+):")
 
 
@@ -68,11 +69,13 @@ def files_matching(paths: Paths, pattern: Pattern, files: Sequence[str]) -> set[
     return set(map(_name, output.split(b"\0")[:-1]))
 
 
-def matching_lines(paths: Paths, pattern: Pattern, files: Sequence[str], limit: int) -> list[Match]:
+def matching_lines(
+    paths: Paths, pattern: Pattern, files: Sequence[str], limit: int, redact: Callable[[str], str]
+) -> list[Match]:
     """The first `limit` lines, in the order of `files`."""
     flags = ["--threads=1", "--text", "--line-number", "--column", f"--max-count={limit}"]
     with closing(_run_on(paths, [*flags, *pattern.arguments()], files)) as output:
-        return list(islice(_matches(output), limit))
+        return list(islice(_matches(output, redact), limit))
 
 
 def matching_words(paths: Paths, pattern: Pattern, under: Path | None, limit: int) -> set[str]:
@@ -88,23 +91,26 @@ def _counts(output: Iterator[bytes]) -> Iterator[tuple[str, int]]:
         yield _name(record[1]), int(record[2])
 
 
-def _matches(output: Iterator[bytes]) -> Iterator[Match]:
+def _matches(output: Iterator[bytes], redact: Callable[[str], str]) -> Iterator[Match]:
     name = b""
     for record in output:
         end_of_name, separator, rest = record.partition(b"\0")
         name += end_of_name  # A name may hold a newline.
         if separator:
             if place := _LINE.match(rest):
-                yield Match(_name(name), int(place[1]), _clip(rest[place.end() :], int(place[2]) - 1))
+                yield Match(_name(name), int(place[1]), _clip(rest[place.end() :], int(place[2]) - 1, redact))
             name = b""
 
 
-def _clip(line: bytes, column: int) -> str:
+def _clip(line: bytes, column: int, redact: Callable[[str], str]) -> str:
     line = line.rstrip(b"\r\n")
     if len(line) <= 4 * _LINE_WIDTH and len(text := line.decode(errors="replace")) <= _LINE_WIDTH:
         return text
-    before = line[max(0, column - 4 * _LINE_WIDTH) : column].decode(errors="replace").lstrip()
-    after = line[column : column + 4 * _LINE_WIDTH].decode(errors="replace")
+    before = line[max(0, column - _REDACTED_REACH) : column].decode(errors="replace").lstrip()
+    # Before the cut, since half a secret is not recognised.
+    text = redact(before + line[column : column + _REDACTED_REACH].decode(errors="replace"))
+    at = len(redact(before))
+    before, after = text[:at], text[at:]
     lead = _LINE_WIDTH // 3
     before = before if len(before) <= lead else "…" + before[-lead:]
     room = _LINE_WIDTH - len(before)

@@ -114,7 +114,9 @@ def _uses(context: ToolContext, hit: Hit, lookup: Lookup, path: str) -> list[str
         lookup.mentions, key=lambda file: (file != hit.path, not language_of(file), source_first(file))
     )
     limit = lookup.mentions[hit.path] + len(lookup.hits) + _USES_SHOWN
-    matches = matching_lines(context.paths, Pattern.word(name), files[:limit], limit)
+    matches = matching_lines(
+        context.paths, Pattern.word(name), files[:limit], limit, context.shell.redactor.redact
+    )
     spans = [(each.path, range(each.definition.start, each.definition.end + 1)) for each in lookup.hits]
     uses = [m for m in matches if not any(m.path == file and m.line in lines for file, lines in spans)]
     total = sum(lookup.mentions.values()) - (len(matches) - len(uses))

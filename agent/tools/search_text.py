@@ -52,7 +52,7 @@ def show_matches(
     context: ToolContext, pattern: Pattern, counts: dict[str, int], remark: str, kept: int
 ) -> Outcome:
     files, total = sorted(counts, key=source_first), sum(counts.values())
-    matches = matching_lines(context.paths, pattern, files, kept)
+    matches = matching_lines(context.paths, pattern, files, kept, context.shell.redactor.redact)
     head = [remark] if remark else []
     plain = [f"{match.path}:{match.line}:{match.text}" for match in matches]
     if total > kept:

@@ -15,7 +15,7 @@ from agent.workspace.secret_files import is_env_file
 MAX_SECRET_FILE_BYTES = 256 * 1024
 
 _SECRET_NAME = re.compile(
-    r"(?:^|_)(?:KEYS?|PASS|PAT|AUTH|DSN|SALT|WEBHOOK|HEADERS|COOKIE)(?:_|$)|_PWD$"
+    r"(?:^|_)(?:KEYS?|PASS|PAT|AUTH|AUTHORIZATION|DSN|SALT|WEBHOOK|HEADERS|COOKIE)(?:_|$)|_PWD$"
     r"|(?:APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)(?:_|$)"
 )
 _SETTING_NAME = re.compile(

@@ -1,6 +1,7 @@
 """Runs shell commands in the repository, with no terminal and a time limit."""
 
 import asyncio
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -47,7 +48,8 @@ class Shell:
     def redactor(self) -> Redactor:
         redactor = Redactor.for_repository(self._paths)
         for server in self._settings.mcp.values():
-            redactor.add(secrets_in_variables(server.env | server.headers))
+            given = server.env | server.headers
+            redactor.add(secrets_in_variables({name: os.path.expandvars(given[name]) for name in given}))
         return redactor
 
     @cached_property

@@ -9,9 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.settings.schema import McpServer, Settings
+from agent.tools.read_file_lines import read_file_lines
+from agent.tools.search_text import search_text
 from agent.workspace.capture import KEPT_BYTES, Capture
 from agent.workspace.paths import Paths
 from agent.workspace.secrets import REDACTION_MARK, Redactor, is_secret_file
+from agent.workspace.shell import Shell
 
 KEY_LINES = textwrap.wrap(base64.b64encode(random.Random(0).randbytes(210)).decode(), 64)
 KEY = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----\n"])
@@ -112,3 +116,23 @@ def test_a_secret_that_straddles_a_cut_leaves_no_half():
         capture.add(piece)
     output = capture.finish()
     assert output.strip(".") == "\n[The middle of 6,291,461 bytes of output was not kept.]\n"
+
+
+def test_a_clipped_line_leaves_no_half_of_a_secret(context, repo):
+    secret = "QZ7" * 14
+    repo.write(".env", f"API_KEY={secret}\n")
+    repo.write("a.json", f"{'.' * 80}{secret}{'.' * 30}pin{'.' * 80}{secret}{'.' * 5000}\nend\n")
+    for outcome in (
+        search_text(context, "pin"),
+        search_text(context, "Z7Q"),
+        read_file_lines(context, "a.json"),
+    ):
+        assert "a.json" in outcome.text and "Z7" not in outcome.text
+    assert ".pin." in search_text(context, "pin").text
+
+
+def test_what_an_mcp_server_is_given_is_known(repo, monkeypatch):
+    monkeypatch.setenv("TRACKER", "plum-otter-2")
+    server = McpServer(env={"API_KEY": "${TRACKER}"}, headers={"Authorization": "Bearer plum-otter-1"})
+    redactor = Shell(Paths(repo.root), Settings(mcp={"a": server})).redactor
+    assert redactor.redact("plum-otter-1 plum-otter-2") == "[REDACTED:secret] [REDACTED:secret]"
