@@ -8,6 +8,7 @@ from agent.tools.base import ToolContext
 from agent.tools.editing.drafts import Drafts, check_text
 from agent.tools.editing.edits import as_quoted
 from agent.tools.editing.raw_bytes import Replacement
+from agent.workspace.paths import real
 
 
 def write_file(context: ToolContext, path: str, content: str) -> Outcome:
@@ -24,6 +25,9 @@ def _write(finish: Callable[[Drafts], Outcome], context: ToolContext, path: str,
     drafts = Drafts(context, "Rewrote")
     draft = drafts.open(path)
     if draft.before:
+        # /app/new/README.md is read as README.md, but here it may well mean a new file.
+        if real(context.paths.root / path) != draft.path and draft.name not in context.seen:
+            raise ToolError(f"{path} is outside the repository. Use a path relative to its root.")
         draft.replace(Replacement(0, len(draft.text), as_quoted(content)))
     else:
         draft.after = content.encode()

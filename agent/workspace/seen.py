@@ -7,6 +7,9 @@ class SeenFiles:
     def __init__(self) -> None:
         self._digests: dict[str, bytes] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._digests
+
     def record(self, name: str, data: bytes) -> None:
         self._digests[name] = sha256(data).digest()
 

@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from agent.engine.approvals import Answer, Gate
@@ -5,6 +8,7 @@ from agent.errors import ToolError
 from agent.events import Call
 from agent.settings.schema import Settings
 from agent.workspace.paths import Paths
+from agent.workspace.snapshots import MAX_FILE_BYTES
 
 
 @pytest.fixture
@@ -127,6 +131,20 @@ async def test_plain_file_commands_are_edits(gate, command):
 )
 async def test_other_file_commands_are_not(gate, command):
     assert not await admits(gate(allow=["cd *"]), command)
+
+
+@pytest.mark.parametrize(
+    "command", ["rm pkg/big.csv", "rm -r pkg", "mv a.py pkg/big.csv", "mv pkg/big.csv b"]
+)
+async def test_a_file_too_large_for_undo_is_not_removed_unasked(gate, repo, command):
+    os.truncate(repo.write("pkg/big.csv", ""), MAX_FILE_BYTES + 1)
+    assert not await admits(gate(), command)
+
+
+async def test_without_git_a_folders_own_ignore_rules_count(gate, repo):
+    shutil.rmtree(repo.root / ".git")
+    (repo.root / ".gitignore").rename(repo.root / "data/.gitignore")
+    assert [await admits(gate(), f"rm {name}") for name in ("a.py", "data/x.db")] == [True, False]
 
 
 async def test_other_tools_are_matched_by_their_detail(gate):

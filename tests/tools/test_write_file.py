@@ -3,6 +3,7 @@ from codecs import BOM_UTF8
 import pytest
 
 from agent.errors import ToolError
+from agent.tools.read_file_lines import read_file_lines
 from agent.tools.write_file import preview, write_file
 
 
@@ -49,3 +50,12 @@ def test_a_redaction_mark_never_replaces_a_value(context, repo):
     with pytest.raises(ToolError, match="hides a secret"):
         write_file(context, "a.py", "KEY = '[REDACTED:secret]'\nb = 1\n")
     assert repo.read("a.py") == "KEY = 'made-up'\n"
+
+
+def test_an_invented_path_replaces_only_a_file_that_the_model_has_seen(context, repo):
+    repo.write("README.md", "mine\n")
+    with pytest.raises(ToolError, match="relative to its root"):
+        write_file(context, "/testbed/docs/README.md", "new\n")
+    assert repo.read("README.md") == "mine\n"
+    read_file_lines(context, "/testbed/README.md")
+    assert write_file(context, "/testbed/README.md", "new\n").text == "Rewrote README.md:1"

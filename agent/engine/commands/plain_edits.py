@@ -9,6 +9,7 @@ from pathlib import Path
 from agent.engine.commands.parse import Command
 from agent.errors import ToolError
 from agent.workspace.paths import Paths, is_within
+from agent.workspace.snapshots import MAX_FILE_BYTES
 
 _OPTIONS = {
     "mv": re.compile(r"-[fnv]+|--force|--verbose"),
@@ -48,7 +49,7 @@ def _check(command: Command, paths: Paths, arrivals: list[Path]) -> None:
                 arrivals.append(place)
                 touched += (place / path.relative_to(source) for path in contents)
     names = [paths.name(_writable(str(path), paths)) for path in touched if path != paths.root]
-    if _any_ignored(names, paths.root):
+    if any(map(_is_too_large, touched)) or _any_ignored(names, paths.root):
         raise _NotPlainError
 
 
@@ -88,10 +89,16 @@ def _tree(top: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in (*folders, *files))
 
 
+def _is_too_large(path: Path) -> bool:
+    """For a snapshot."""
+    return path.is_file() and path.stat().st_size > MAX_FILE_BYTES
+
+
 def _any_ignored(names: list[str], root: Path) -> bool:
     """Ignored files are in no snapshot, so undo could not bring them back."""
     if not (root / ".git").exists():
-        return (root / ".gitignore").exists()
+        folders = {Path(), *(folder for name in names for folder in Path(name).parents)}
+        return any((root / folder / ".gitignore").exists() for folder in folders)
     listing = b"".join(os.fsencode(f"./{name}\0") for name in names)
     check = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-z"]
     none_ignored = 1
