@@ -45,6 +45,8 @@ class Completion:
     """Message fields that must go back unchanged."""
     cut_short: bool = False
     """The completion limit ended it."""
+    filtered: bool = False
+    """The provider's content filter ended it."""
 
 
 class TransientError(ProviderError):

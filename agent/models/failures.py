@@ -42,28 +42,27 @@ def classify(error: Exception, route: Route, has_answered: bool, streaming: bool
         if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
             # A server that has answered may be restarting. One that never has is likely the wrong address.
             return (TransientError if has_answered else ProviderError)(unreachable(route, cause))
-    status, detail = _status(chain), _detail(route, error)
+    refusal = next((cause.response for cause in chain if isinstance(cause, httpx.HTTPStatusError)), None)
+    status, detail = _own_status(error) if refusal is None else refusal.status_code, _detail(route, error)
     words = " ".join(f"{type(cause).__name__} {cause} {getattr(cause, 'code', '')}" for cause in chain)
     if status == 401:
         return ProviderError(f"{key_refused(route)} ({detail})")
     if status != 429 and _OVERFLOW.search(words):
         return WindowExceededError(f"The prompt does not fit the window of {route.model}: {detail}")
-    if streaming or any(isinstance(cause, httpx.TransportError) for cause in chain):
+    # Gemini's request goes out only when its stream is first read, so a refusal can come while streaming.
+    if (streaming and refusal is None) or any(isinstance(cause, httpx.TransportError) for cause in chain):
         return TransientError(f"The reply from {route.place} broke off: {detail}")
     if status is None:
         return ProviderError(f"Cannot call {route.name}: {detail}")
     message = f"{route.place} answered HTTP {status}: {detail}"
     if (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(words):
-        return TransientError(message, _retry_after(error))
+        return TransientError(message, None if refusal is None else _retry_after(refusal))
     return ProviderError(message)
 
 
-def _status(chain: list[BaseException]) -> int | None:
-    for cause in chain:
-        if isinstance(cause, httpx.HTTPStatusError):
-            return cause.response.status_code
+def _own_status(error: Exception) -> int | None:
     # litellm gives this class, with a status of 500, to any exception that it did not foresee.
-    return None if type(chain[0]).__name__ == "APIConnectionError" else getattr(chain[0], "status_code", None)
+    return None if type(error).__name__ == "APIConnectionError" else getattr(error, "status_code", None)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -86,8 +85,8 @@ def _detail(route: Route, error: BaseException) -> str:
     return " ".join(text.split())[:_LONGEST_DETAIL]
 
 
-def _retry_after(error: Exception) -> float | None:
-    value = httpx.Headers(getattr(error, "litellm_response_headers", None)).get("retry-after", "")
+def _retry_after(refusal: httpx.Response) -> float | None:
+    value = refusal.headers.get("retry-after", "")
     try:
         if re.fullmatch(r"[0-9.]+", value):
             return float(value)

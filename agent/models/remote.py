@@ -27,10 +27,10 @@ class RemoteModel:
     async def complete(self, prompt: Prompt, on_delta: Callable[[Delta], None]) -> Completion:
         litellm = await litellm_import().result()
         stream = await self._step(litellm.acompletion(**self._request(prompt)))
-        self._has_answered = True
         reader = StreamReader(stream)
         try:
             while (chunk := await self._step(anext(stream, None), streaming=True)) is not None:
+                self._has_answered = True
                 for delta in reader.add(chunk):
                     on_delta(delta)
         finally:
@@ -49,7 +49,10 @@ class RemoteModel:
                 f"{self._route.place} sent nothing for {self._timeout:g} s (the request_timeout setting)."
             ) from None
         except Exception as error:
-            raise classify(error, self._route, self._has_answered, streaming) from None
+            failure = classify(error, self._route, self._has_answered, streaming)
+            # A server that says it is busy has answered too.
+            self._has_answered |= isinstance(failure, TransientError)
+            raise failure from None
 
     def _request(self, prompt: Prompt) -> dict[str, Any]:
         profile, route = self.profile, self._route

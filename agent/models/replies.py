@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterator
 from dataclasses import replace
 from itertools import count
 
-from agent.errors import ToolError
+from agent.errors import ProviderError, ToolError
 from agent.events import Call, Reply
 from agent.models.arguments import CUT_OFF, read_arguments
 from agent.models.base import Completion
@@ -21,6 +21,11 @@ _NO_NAME = "invalid_call"
 
 
 def read_reply(completion: Completion, turn: int, tools: Collection[str], used_ids: Container[str]) -> Reply:
+    if completion.filtered:
+        # What came before the filter would pass for a whole answer, or a whole batch of calls.
+        raise ProviderError(
+            "The provider's content filter stopped the reply. Reword the task, or try again with --continue."
+        )
     reading = read_text(completion.text, () if completion.calls else tools)
     calls = _native_calls(completion) or [_call(c.name, c.arguments, c.problem) for c in reading.calls]
     reasoning = "\n".join(filter(None, (part.strip() for part in (completion.reasoning, *reading.reasoning))))

@@ -30,7 +30,7 @@ class StreamReader:
         self._calls: list[_OpenCall] = []
         self._call_at: dict[int, _OpenCall] = {}
         self._lists: defaultdict[str, list[Any]] = defaultdict(list)
-        self._cut_short = False
+        self._endings: set[str | None] = set()
 
     @property
     def is_finished(self) -> bool:
@@ -39,7 +39,7 @@ class StreamReader:
 
     def add(self, chunk: Any) -> Iterator[Delta]:
         for choice in chunk.choices[:1]:
-            self._cut_short |= choice.finish_reason == "length"
+            self._endings.add(choice.finish_reason)
             delta = choice.delta.model_dump(exclude_none=True, warnings=False)
             for piece in delta.get("tool_calls", ()):
                 self._add_to_call(piece)
@@ -58,7 +58,8 @@ class StreamReader:
         calls = tuple(RawCall(c.id, c.name, "".join(c.arguments), c.extras) for c in self._calls)
         reasoning = "".join(self._reasoning)
         extras = self._extras(reasoning)
-        return Completion("".join(self._text), calls, self._usage(), reasoning, extras, self._cut_short)
+        cut_short, filtered = "length" in self._endings, "content_filter" in self._endings
+        return Completion("".join(self._text), calls, self._usage(), reasoning, extras, cut_short, filtered)
 
     def _add_to_call(self, piece: dict[str, Any]) -> None:
         index, call_id, function = piece.get("index", 0), piece.get("id", ""), piece.get("function", {})
@@ -92,10 +93,13 @@ class StreamReader:
         report = next((usage for usage in reversed(reports) if usage.prompt_tokens), None)
         if report is None:
             return None
+        cached = getattr(report.prompt_tokens_details, "cached_tokens", None)
         usage = Usage(
             report.prompt_tokens,
-            report.completion_tokens,
-            getattr(report.prompt_tokens_details, "cached_tokens", None),
+            # Some servers count reasoning in the total alone, and bill it as output all the same.
+            max(report.completion_tokens, report.total_tokens - report.prompt_tokens),
+            # Some put this count beside the prompt's, not among its details.
+            getattr(report, "cached_tokens", None) if cached is None else cached,
             getattr(report.prompt_tokens_details, "cache_creation_tokens", None),
             getattr(report.completion_tokens_details, "reasoning_tokens", None),
         )

@@ -5,10 +5,11 @@ import json
 import pytest
 
 from agent.accounting import Usage
+from agent.errors import ProviderError
 from agent.models.base import TransientError
 from agent.models.replies import read_reply
 from tests.models.helpers import OPENING, ignore, model_at, prompt, step
-from tests.scripted import Provider
+from tests.scripted import Provider, fail
 from tests.scripted.openai_format import OpenAIFormat
 
 KEPT = "c2lnbmVk"
@@ -93,6 +94,8 @@ FORMATS = {
 def replaying(path, events):
     def answer(_, body, headers):
         provider.requests.append(body)
+        if isinstance(events, Exception):
+            raise events
         return list(events), None
 
     provider = Provider(window=8192, server="ollama")
@@ -118,3 +121,51 @@ async def test_a_stream_that_just_stops_is_not_a_reply(name):
     path, events, _ = FORMATS[name]
     with replaying(path, events[:-1]) as provider, pytest.raises(TransientError):
         await (await model_at(provider, name)).complete(prompt(), ignore)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    ("status", "kind"), [(400, ProviderError), (403, ProviderError), (429, TransientError)]
+)
+async def test_only_a_passing_refusal_is_retried_and_after_the_wait_it_asks_for(name, status, kind):
+    with (
+        replaying(FORMATS[name][0], fail(status, retry_after=7)) as provider,
+        pytest.raises(ProviderError, match=f"answered HTTP {status}") as raised,
+    ):
+        await (await model_at(provider, name)).complete(prompt(), ignore)
+    assert type(raised.value) is kind
+    assert kind is ProviderError or raised.value.retry_after == 7
+
+
+@pytest.mark.parametrize("name", FORMATS)
+async def test_a_server_is_waited_for_once_it_has_said_that_it_is_busy(name):
+    with replaying(FORMATS[name][0], fail(503)) as provider:
+        used, unused = await model_at(provider, name), await model_at(provider, name)
+        with pytest.raises(TransientError):
+            await used.complete(prompt(), ignore)
+    for model, kind in ((used, TransientError), (unused, ProviderError)):
+        with pytest.raises(ProviderError, match="Cannot reach") as raised:
+            await model.complete(prompt(), ignore)
+        assert type(raised.value) is kind
+
+
+@pytest.mark.parametrize(
+    ("fields", "usage"),
+    [
+        ({"total_tokens": 159}, Usage(100, 59)),
+        (
+            {"total_tokens": 159, "completion_tokens_details": {"reasoning_tokens": 50}},
+            Usage(100, 59, reasoning_tokens=50),
+        ),
+        ({"total_tokens": 109, "cached_tokens": 64}, Usage(100, 9, 64)),
+        ({}, Usage(100, 9)),
+    ],
+)
+async def test_counts_that_a_compatible_server_keeps_elsewhere_are_found(fields, usage):
+    head = {"id": "1", "created": 1, "model": "m"}
+    events = sse(
+        head | {"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}]},
+        head | {"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 9, **fields}},
+    )
+    with replaying("/v1/chat/completions", events) as provider:
+        assert (await (await model_at(provider)).complete(prompt(), ignore)).usage == usage

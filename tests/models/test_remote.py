@@ -173,6 +173,16 @@ async def test_only_a_server_that_has_answered_is_waited_for():
         await model_at(provider)
 
 
+@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+def test_a_reply_that_a_filter_stopped_is_booked_and_is_no_answer(farthing, buggy, wire):
+    run = farthing.ask([say("The first half", finish="content_filter")], wire=wire)
+    assert (run.code, run.result["answer"]) == (4, "")
+    assert "content filter" in run.result["reason"]
+    assert farthing.sql("SELECT total_tokens FROM ledger") == [(run.provider.tally[0].total_tokens,)]
+    resumed = farthing.scripted(["All of it."], "ask", "--continue", "--json", wire=wire)
+    assert (resumed.code, resumed.result["answer"]) == (0, "All of it.")
+
+
 async def test_cancelling_ends_a_silent_stream():
     started = asyncio.Event()
     with Provider([stall(), "Next."]) as provider:
