@@ -17,8 +17,14 @@ def prune_outputs(
     with database.transaction() as connection:
         count, size = connection.execute(f"SELECT count(*), total(length(body)) {_OLD}", values).fetchone()
         if not dry_run:
+            # Some builds of SQLite would leave the text in pages that stay in use.
+            connection.execute("PRAGMA secure_delete = FAST")
             connection.execute(f"DELETE {_OLD}", values)
-    if count and not dry_run:
-        database.query("VACUUM")
-        database.query("PRAGMA wal_checkpoint(TRUNCATE)")
     return count, int(size)
+
+
+def shrink(database: Database) -> None:
+    """Gives free pages back to the disk. That takes room for a copy of the ledger, so it can fail alone."""
+    if database.query("PRAGMA freelist_count")[0][0]:
+        database.query("VACUUM")
+    database.query("PRAGMA wal_checkpoint(TRUNCATE)")

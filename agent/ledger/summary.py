@@ -12,6 +12,8 @@ from agent.ledger.spend import SUMS, Spend, ratio
 # Rows of the session `:id` and of its sub-agents.
 IN_SESSION = "trace_id IN (SELECT :id UNION ALL SELECT id FROM sessions WHERE parent = :id)"
 
+# A request after the last result belongs to a run that has not ended. A sub-agent records no result: it is
+# done when it has answered.
 _SESSION = """
     SELECT *,
         (
@@ -19,8 +21,16 @@ _SESSION = """
             WHERE session = :id AND type = 'user' ORDER BY id LIMIT 1
         ) AS task,
         (
-            SELECT json_extract(data, '$.status') FROM events
-            WHERE session = :id AND type IN ('user', 'result') ORDER BY id DESC LIMIT 1
+            SELECT CASE
+                WHEN type = 'result' THEN json_extract(data, '$.status')
+                WHEN type = 'reply' AND parent IS NOT NULL AND json_array_length(data, '$.calls') = 0
+                    AND json_extract(data, '$.text') != '' AND NOT json_extract(data, '$.cut_short')
+                    THEN 'done'
+            END
+            FROM events WHERE id = (
+                SELECT max(id) FROM events
+                WHERE session = :id AND type IN ('user', 'usage', 'reply', 'result')
+            )
         ) AS status,
         (SELECT sum(seconds) FROM runs WHERE trace_id = :id) AS seconds
     FROM sessions WHERE id = :id

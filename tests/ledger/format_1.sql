@@ -114,7 +114,9 @@ CREATE VIEW tool_calls AS
             json_extract(data, '$.shown_tokens') AS shown_tokens,
             json_extract(data, '$.handle') AS handle,
             json_extract(data, '$.seconds') AS seconds,
-            time AS event_time
+            time AS event_time,
+            (SELECT parent FROM sessions WHERE id = session) AS parent_trace_id,
+            (SELECT repository FROM sessions WHERE id = session) AS repository
         FROM events WHERE type = 'tool_result';
 CREATE VIEW runs AS
         SELECT
@@ -127,13 +129,24 @@ CREATE VIEW runs AS
             json_extract(data, '$.turns') AS turns,
             json_extract(data, '$.tool_calls') AS tool_calls,
             json_extract(data, '$.seconds') AS seconds,
-            time AS event_time
+            time AS event_time,
+            json_extract(data, '$.reason') AS reason,
+            json_extract(data, '$.tests') AS tests,
+            (SELECT kind FROM sessions WHERE id = session) AS kind,
+            (SELECT repository FROM sessions WHERE id = session) AS repository
         FROM events WHERE type = 'result';
 CREATE VIEW failed_requests AS
         SELECT
             session AS trace_id,
             json_extract(data, '$.turn') AS turn_index,
             json_extract(data, '$.reason') AS reason,
-            time AS event_time
-        FROM events WHERE type = 'request_failed';
+            time AS event_time,
+            json_extract(data, '$.retry_in') AS retry_in,
+            (
+                SELECT json_extract(data, '$.model.name') FROM events
+                WHERE session = e.session AND type = 'configured' AND id < e.id ORDER BY id DESC LIMIT 1
+            ) AS model,
+            (SELECT parent FROM sessions WHERE id = session) AS parent_trace_id,
+            (SELECT repository FROM sessions WHERE id = session) AS repository
+        FROM events e WHERE type = 'request_failed';
 COMMIT;

@@ -58,6 +58,27 @@ def test_the_ledger_view_has_one_row_a_request(database):
     assert cost_today(database) == pytest.approx(0.0132 + summary["cost"])
 
 
+def test_the_other_views_say_whose_rows_they_hold_even_with_no_request_answered(database):
+    story = Story().emit(RequestFailed(1, "503", 0.5)).switch(name="other").emit(RequestFailed(1, "401"))
+    story.end("provider_error").save(database)
+    Story("helper", parent="s1").emit(RequestFailed(1, "429", 2)).step(read("a.py")).save(database)
+
+    def rows(query):
+        return list(map(tuple, database.query(query)))
+
+    assert rows(
+        "SELECT model, retry_in, parent_trace_id, repository FROM failed_requests ORDER BY reason"
+    ) == [
+        ("other", None, None, "/repo"),
+        ("m", 2, "s1", "/repo"),
+        ("m", 0.5, None, "/repo"),
+    ]
+    assert rows("SELECT status, tests, kind, repository FROM runs") == [
+        ("provider_error", "not_run", "fix", "/repo")
+    ]
+    assert rows("SELECT parent_trace_id, repository FROM tool_calls") == [("s1", "/repo")]
+
+
 def test_only_the_owner_can_read_it(tmp_path):
     with Database(tmp_path / "a folder" / "ledger.db") as database:
         Story().save(database)
@@ -74,6 +95,15 @@ def test_a_ledger_of_the_first_format_still_opens(tmp_path):
         assert (account.summary.status, account.summary.tool_calls) == ("done", 3)
         assert Outputs(database, "/repo").load("0123456789") == "whole output"
         Story("new").step().save(database)
+
+
+def test_an_upgraded_ledger_has_the_schema_of_a_new_one(tmp_path, database):
+    """This fails when a released migration is edited, which would never reach the ledgers that exist."""
+    run_sql(tmp_path / "old.db", Path(__file__).with_name("format_1.sql").read_text())
+    query = "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"
+    with Database(tmp_path / "old.db") as upgraded:
+        old, new = ({name: sql.split() for name, sql in each.query(query)} for each in (upgraded, database))
+    assert old == new
 
 
 def test_a_migration_keeps_rows_and_a_failed_one_changes_nothing(database, monkeypatch):

@@ -103,19 +103,29 @@ def metrics(query: Query, serve: int | None) -> None:
 def prune(days: int, dry_run: bool, repository: Path | None, as_json: bool, directory: Path) -> None:
     """Drop old tool outputs, and keep the accounts.
 
+    This saves space and erases no session: the text that tools gave the model stays in the journal.
+
     Example: agent ledger prune --older-than 7
     """
-    from agent.display import counted
-    from agent.ledger.database import Database
-    from agent.ledger.prune import prune_outputs
+    from agent.display import counted, plain
+    from agent.ledger.database import Database, LedgerError
+    from agent.ledger.prune import prune_outputs, shrink
 
     before, where = datetime.now(UTC) - timedelta(days), repository and repository_at(directory / repository)
     with Database() as database:
         count, size = prune_outputs(database, before, where, dry_run)
+        try:
+            if not dry_run:
+                shrink(database)
+        except LedgerError as error:
+            click.echo(
+                f"Warning: the file keeps its size until the next prune. {plain(str(error))}", err=True
+            )
     if as_json:
         click.echo(json.dumps({"outputs": count, "bytes": size, "dry_run": dry_run}))
     else:
         outputs = (
             f"{counted(count, 'stored output')} ({size / 1e6:,.1f} MB) older than {counted(days, 'day')}"
         )
-        click.echo(f"{'Would drop' if dry_run else 'Dropped'} {outputs}. Sessions and accounts stay.")
+        click.echo(f"{'Would drop' if dry_run else 'Dropped'} {outputs}.")
+        click.echo("Sessions and accounts stay, and with them the text that tools gave the model.")

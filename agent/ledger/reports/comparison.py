@@ -1,7 +1,8 @@
 """`ledger compare`: two sessions, or the sessions of two policies."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,11 +16,15 @@ from agent.ledger.selection import Selection
 from agent.ledger.spend import Spend, ratio
 from agent.ledger.summary import Summary, summarise
 
+_POLICIES = "SELECT json_extract(data, '$.policy') FROM events WHERE session = ? AND type = 'configured'"
+
 
 @dataclass(frozen=True)
 class Side:
     name: str
     sessions: list[Summary]
+    mixed_settings: Sequence[str] = ()
+    """For a policy, the settings in which its sessions differ: `--set` does not change its name."""
 
     @cached_property
     def spend(self) -> Spend:
@@ -49,12 +54,21 @@ def find_side(database: Database, selection: Selection, name: str) -> Side:
     """A policy's sessions, less any that also ran under another; or else the session with this id."""
     used = (summarise(database, session) for session in replace(selection, policy=name).sessions(database))
     if sessions := [summary for summary in used if summary.policies == [name] and summary.requests]:
-        return Side(name, sessions)
+        return Side(name, sessions, _mixed_settings(database, sessions))
     try:
         session = session_starting_with(database, name)
     except UsageError as error:
         raise UsageError(f"No matching session ran wholly under a policy named {name}. {error}") from None
     return Side(session, [summarise(database, session)])
+
+
+def _mixed_settings(database: Database, sessions: list[Summary]) -> list[str]:
+    values: dict[str, set[str]] = defaultdict(set)
+    for summary in sessions:
+        for (policy,) in database.stream(_POLICIES, (summary.session,)):
+            for setting, value in json.loads(policy).items():
+                values[setting].add(repr(value))
+    return [setting for setting, seen in values.items() if len(seen) > 1 and setting != "description"]
 
 
 def compare_report(a: Side, b: Side) -> Report:
@@ -129,6 +143,9 @@ def _warnings(a: Side, b: Side) -> Iterator[str]:
         left, right = (sorted({v for s in side.sessions for v in values(s)}) for side in (a, b))
         if left != right:
             yield f"The {name} differ: {', '.join(left)} against {', '.join(right)}."
+    for side in (a, b):
+        if side.mixed_settings:
+            yield f"The sessions under {side.name} differ in {', '.join(side.mixed_settings)}."
     if {session.task for session in a.sessions} != {session.task for session in b.sessions}:
         yield "The tasks differ, so the change may come from the work itself."
 

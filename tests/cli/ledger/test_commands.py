@@ -1,4 +1,6 @@
 import json
+import os
+import resource
 import subprocess
 import sys
 import time
@@ -64,7 +66,15 @@ def test_show_rolls_up_sub_agents_and_marks_folds(ledger):
     text = ledger("show")
     assert row(text, "▼4")[1:4] == ["8", "0", "6"]
     assert row(text, "helper")[-1] == "Where?"
+    assert [entry["status"] for entry in shown["sub_agents"]] == ["done"]
     assert [entry["session"] for entry in ledger.json("list")["sessions"]] == ["s1"]
+
+
+def test_work_that_has_not_ended_is_unfinished(ledger):
+    continued = ledger.story().step(RED).end("budget").step()
+    ledger.save(continued, ledger.story("helper", parent="s1").step(read("b.py")))
+    shown = ledger.json("show")
+    assert shown["status"] == shown["sub_agents"][0]["status"] == "unfinished"
 
 
 def test_what_is_unknown_or_estimated_is_marked(ledger):
@@ -142,6 +152,30 @@ def test_compare_tells_fewer_calls_from_leaner_ones(ledger):
     assert "Warning: The sampling settings differ" in text
     ledger.save(ledger.story("d").switch(name="other").step())
     assert "Warning: The models differ" in ledger("compare", "a", "d")
+
+
+def test_compare_warns_when_one_name_stands_for_different_settings(ledger):
+    policies = {"a": Policy(), "b": Policy(context_summary=False), "c": Policy(name="small")}
+    ledger.save(*(ledger.story(name, policy=policy).step().end() for name, policy in policies.items()))
+    assert ledger.json("compare", "default", "small")["warnings"] == [
+        "The sessions under default differ in context_summary."
+    ]
+
+
+def test_prune_without_room_for_a_copy_drops_now_and_shrinks_later(ledger):
+    Outputs(ledger.database, "/there").store("kept", os.urandom(2_000_000).hex())
+    Outputs(ledger.database, ledger.root).store("old", os.urandom(100_000).hex())
+    ledger.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    size = ledger.database.path.stat().st_size
+    done = subprocess.run(
+        [sys.executable, "-m", "agent", "ledger", "prune", "--older-than", "0", "--repo", ledger.root],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, size // 2)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "Dropped 1" in done.stdout, "keeps its size" in done.stderr) == (0, True, True)
+    assert "Dropped 0" in ledger("prune")
+    assert ledger.database.path.stat().st_size < size - 90_000
 
 
 def test_prune_drops_old_outputs_and_keeps_the_accounts(ledger):
