@@ -4,14 +4,26 @@ import json
 import threading
 import zlib
 from collections import Counter
+from multiprocessing.connection import wait
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.stress.harness import Place, require, results_in, tallied
+from benchmarks.stress.harness import PATIENCE_SECONDS, Place, require, results_in, tallied
 from tests.scripted import Provider, call, cut, fail, garbage, stall, turn
 
-_FAULTS = [fail(429, retry_after=0), fail(500), fail(503), cut(), stall(), garbage()]
+# Each with the words by which the ledger must tell it from the others.
+_FAULTS = {
+    "429": (fail(429, retry_after=0), "HTTP 429"),
+    "500": (fail(500), "HTTP 500"),
+    "503": (fail(503), "HTTP 503"),
+    "cut": (cut(), "broke off: Connection error"),
+    "stall": (stall(), "sent nothing"),
+    "garbage": (garbage(), "broke off: Expecting value"),
+}
+# The limit also runs while litellm prepares a request. For a process's first that takes half a second of
+# CPU, which a busy machine stretches to several seconds: a short limit would record stalls that nobody sent.
+_STALL_SECONDS = "20"
 _TURNS = 10
 _AT_ONCE = 4
 
@@ -22,30 +34,41 @@ def _browse(body: dict[str, Any]) -> object:
 
 
 def faults(folder: Path, requests: int, random: Random) -> str:
-    lock, injected, endings = threading.Lock(), Counter[int](), Counter[str]()
+    lock, injected, endings = threading.Lock(), Counter[str](), Counter[str]()
 
     def script(body: dict[str, Any]) -> object:
         with lock:
             if random.random() >= 0.3:
                 return _browse(body)
-            kind = random.randrange(len(_FAULTS))
+            kind = random.choice(list(_FAULTS))
             injected[kind] += 1
-            return _FAULTS[kind]
+            return _FAULTS[kind][0]
 
-    places = [Place(folder, f"r{n}", folder / "home", FARTHING_REQUEST_TIMEOUT="3") for n in range(_AT_ONCE)]
+    home = folder / "home"
+    places = [Place(folder, f"r{n}", home, FARTHING_REQUEST_TIMEOUT=_STALL_SECONDS) for n in range(_AT_ONCE)]
     with Provider(script) as provider:
-        while len(provider.requests) < requests:
-            running = [(place, place.start(provider, "ask", "Look.")) for place in places]
-            endings.update(place.finish(process)["status"] for place, process in running)
+        running = {place: place.start(provider, "ask", "Look.") for place in places}
+        while running:
+            ended = wait([process.sentinel for process in running.values()], PATIENCE_SECONDS)
+            require(ended, "the runs hang")
+            for place in [place for place, process in running.items() if process.sentinel in ended]:
+                endings[place.finish(running.pop(place))["status"]] += 1
+                if len(provider.requests) < requests:
+                    running[place] = place.start(provider, "ask", "Look.")
     require(
         endings.keys() <= {"done", "provider_error"} and not provider.refusals, f"runs ended as {endings}"
     )
     require(places[0].billed() == tallied(provider), "the ledger differs from the provider's tally")
-    failed = places[0].sql("SELECT count(*) FROM failed_requests")[0][0]
-    reasons = places[0].sql("SELECT reason, count(*) FROM failed_requests GROUP BY reason")
-    require(failed == injected.total(), f"faults by kind were {dict(injected)}, and the ledger has {reasons}")
-    sent = len(provider.requests)
-    return f"{sent} requests, {failed} failed and recorded; runs {dict(endings)}; ledger equals tally"
+    recorded = Counter(_kind(reason) for (reason,) in places[0].sql("SELECT reason FROM failed_requests"))
+    require(recorded == injected, f"the faults were {dict(injected)}, and the ledger has {dict(recorded)}")
+    return (
+        f"{len(provider.requests)} requests, {recorded.total()} failed and recorded {dict(recorded)}; "
+        f"runs {dict(endings)}; ledger equals tally"
+    )
+
+
+def _kind(reason: str) -> str:
+    return next((kind for kind, (_, words) in _FAULTS.items() if words in reason), reason)
 
 
 def writers(folder: Path, agents: int, random: Random) -> str:
