@@ -36,12 +36,17 @@ class ChangeTracker:
         """Yields a list that ends up naming the protected files which had to be put back."""
         checkpoint = await self._checkpoint(())
         put_back: list[str] = []
+        shell, root = self._context.shell, self._context.paths.root
+        shell.last_sandbox = None
         with CrashMark(self._recorder.session).held():
             try:
                 yield put_back
             finally:
                 # Not on a thread: an interrupt must not lose the record of what a command did.
                 changes = _changes_after(checkpoint, self.snapshots)
+                if sandbox := shell.last_sandbox:
+                    # The command could not write these, so the user did.
+                    changes = tuple(c for c in changes if not sandbox.kept_read_only(root / c.path))
                 forbidden = [change for change in changes if self._context.paths.is_protected(change.path)]
                 if forbidden:
                     put_back += (change.path for change in self.snapshots.restore(forbidden).applied)

@@ -43,6 +43,7 @@ class Shell:
     def __init__(self, paths: Paths, settings: Settings):
         self._paths = paths
         self._settings = settings
+        self.last_sandbox: Sandbox | None = None
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -73,7 +74,7 @@ class Shell:
         # Secret files may have come or changed since the last command.
         secret_files = await asyncio.to_thread(self.redactor.learn, self._paths)
         confined = self._settings.sandbox != "off" and not self.unconfined_reason
-        sandbox = Sandbox(self._paths, self._settings) if confined else None
+        sandbox = self.last_sandbox = Sandbox(self._paths, self._settings) if confined else None
         environment = child_environment(self._paths.root, self._settings.pass_env)
         started = time.monotonic()
         try:

@@ -56,6 +56,7 @@ class Sandbox:
         self._paths = paths
         self._settings = settings
         self._hidden: list[Path] = []
+        self._mounts: dict[Path, _Access] = {}
 
     @contextmanager
     def prefix(self, secret_files: Iterable[str]) -> Iterator[list[str]]:
@@ -65,7 +66,7 @@ class Sandbox:
         with ExitStack() as cleanup:
             self._reserve(git, cleanup)
             stand_in = _stand_in(root / REPOSITORY_CONFIG.parent, cleanup)
-            mounts = self._plan(git, secret_files)
+            mounts = self._mounts = self._plan(git, secret_files)
             self._hidden = [path for path, access in mounts.items() if access == "none"]
             arguments = [word for path in sorted(mounts) for word in _mount(path, mounts[path])]
             sealed = (word for path in self._hidden if path.is_dir() for word in ("--remount-ro", str(path)))
@@ -108,6 +109,10 @@ class Sandbox:
         mounts.update(dict.fromkeys(guarded, "read"))
         mounts.update(dict.fromkeys(hidden, "none"))
         return {path: access for path, access in mounts.items() if not is_within(path.parent, hidden)}
+
+    def kept_read_only(self, path: Path) -> bool:
+        nearest = next((place for place in (path, *path.parents) if place in self._mounts), None)
+        return nearest is not None and self._mounts[nearest] == "read"
 
     def explain(self, output: str) -> str:
         """What to tell the user about a failed command, if the sandbox may be the cause."""
