@@ -1,6 +1,7 @@
 """Runs a task from Python."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from agent.errors import UsageError
 from agent.events import Alert, Event, Kind, Result
 from agent.ledger.database import Database
 from agent.ledger.lookup import find_session
-from agent.settings.load import load_settings
+from agent.settings.load import load_settings, policy_argument
 from agent.workspace.paths import find_root
 
 
@@ -36,16 +37,19 @@ async def run(
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")
     root = find_root(folder)
-    loaded = load_settings(root, settings, trust)
+    given = {key: value for key, value in settings.items() if value is not None}
+    if isinstance(given.get("policy"), str | PathLike):
+        given["policy"] = policy_argument(os.fspath(given["policy"]), folder)
+    loaded = load_settings(root, given, trust)
     kind: Kind = "ask" if read_only else "fix"
     if kind == "fix":
         loaded.require_trusted_test()
-    chosen = loaded.settings.model_copy(update={"policy_by_directory": {}} if settings.get("policy") else {})
 
     for warning in loaded.warnings:
         on_event(Alert(warning))
     with Database() as database:
-        launch = Launch(kind, folder, chosen, resume and find_session(database, root, resume))
+        earlier = find_session(database, root, resume) if resume else None
+        launch = Launch(kind, folder, loaded.settings, earlier, loaded.given)
         async with open_session(launch, database, on_event) as session:
             result = await session.run(task)
     if result.status == "interrupted":

@@ -43,6 +43,19 @@ async def test_a_cancelled_run_raises_and_can_be_resumed(repo):
     )
 
 
+async def test_arguments_count_as_flags_do(repo, home):
+    repo.write("lean.toml", "")
+    events = []
+    with Provider(["Done.", "Done."]) as provider:
+        config = f'model = "openai/scripted"\napi_base = "{provider.url}"\ntest = "true"\n'
+        (home / "config.toml").write_text(config + 'policy_by_directory."." = "baseline"')
+        options = {"model": None, "policy": Path("lean.toml"), "on_event": events.append}
+        first = await agent.run("One.", repo.root, test="false", set={"max_handbacks": 0}, **options)
+        second = await agent.run("Two.", repo.root, resume=first.session, set={"max_handbacks": 0}, **options)
+    assert (first.status, second.status) == ("not_fixed", "not_fixed"), "the session keeps its test command"
+    assert {event.policy.name for event in events if event.type == "configured"} == {"lean"}
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [({"max_cots": 1}, "Did you mean max_cost"), ({"directory": "nowhere"}, "not a folder")],

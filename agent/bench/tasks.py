@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_va
 from agent.config_files import Schema, read_toml, validate
 from agent.errors import UsageError
 from agent.resources import data_folder
+from agent.settings.schema import TestCommand
 
 _TASK_FILE = "task.toml"
 
@@ -23,7 +24,8 @@ class BrokenTaskError(UsageError):
 def _inside(name: str) -> str:
     if not name or Path(name).is_absolute() or ".." in Path(name).parts:
         raise ValueError("must be a path inside the repository")
-    return name
+    # It is compared with git's names, which have no "./".
+    return Path(name).as_posix() + "/" * name.endswith("/")
 
 
 Inside = Annotated[str, AfterValidator(_inside)]
@@ -53,7 +55,7 @@ class Spec(Schema):
     problem: Annotated[str, Field(min_length=1)]
     source: Source
     fix: Source | None = None
-    test: str | None = None
+    test: TestCommand | None = None
     """Without one, the agent's patch is kept but not graded."""
     test_files: tuple[Inside, ...] = ()
     fail_to_pass: tuple[str, ...] = ()
@@ -146,13 +148,15 @@ def _swe_bench_instances(path: Path) -> Iterator[Task]:
 def json_lines(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
     """Each object, with its place in words."""
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        with path.open(encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 if not line.strip():
                     continue
                 if not isinstance(row := json.loads(line), dict):
                     raise UsageError(f"{path}, line {number}, is not a JSON object.")
                 yield f"{path}, line {number},", row
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {number}, is not JSON: {error.msg}.") from None
     except OSError as error:

@@ -2,15 +2,14 @@
 
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agent.errors import UsageError
 from agent.ledger.database import Database
 from agent.ledger.lookup import find_session
-from agent.policy import shipped_policies
-from agent.settings.load import Loaded, load_settings
+from agent.settings.load import Loaded, load_settings, policy_argument
 from agent.settings.schema import Settings
 from agent.workspace.paths import find_root
 
@@ -40,22 +39,12 @@ class Flags:
             given["tools"] = [name.strip() for name in given["tools"].split(",") if name.strip()]
         if "policy" in given:
             given["policy"] = policy_argument(given["policy"], self.directory)
-        if not given.get("test", "set").strip():
-            raise UsageError("--test is empty, and an empty command would always pass.")
-        loaded = load_settings(self.root, given, self.values.get("trust", False))
-        if loaded.sources["policy"] in ("flag", "FARTHING_POLICY"):
-            return replace(loaded, settings=loaded.settings.model_copy(update={"policy_by_directory": {}}))
-        return loaded
+        return load_settings(self.root, given, self.values.get("trust", False))
 
     def session(self, database: Database) -> str | None:
         if self.values.get("continue_") and self.values.get("resume"):
             raise UsageError("Give --continue or --resume, not both.")
         return find_session(database, self.root, self.values.get("resume")) if self.resuming else None
-
-
-def policy_argument(name: str, directory: Path) -> str:
-    """A file is looked for under -C first, and then where the command was typed."""
-    return str(directory / name) if name not in shipped_policies() and (directory / name).is_file() else name
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -42,11 +42,12 @@ def replay(
     from rich.console import Console
     from rich.progress import track
 
-    from agent.cli.flags import parse_assignments, policy_argument
+    from agent.cli.flags import parse_assignments
     from agent.engine.replay.comparison import CAVEAT, compare, summarise
     from agent.engine.replay.score import CACHED, UNCACHED
     from agent.engine.replay.sources import find_recordings
     from agent.policy import load_policy
+    from agent.settings.load import policy_argument
     from agent.workspace.paths import find_root
 
     overrides, prices = parse_assignments(flags["set"]), UNCACHED if no_cache else CACHED

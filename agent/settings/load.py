@@ -71,7 +71,14 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
             del repository.values[key]
     settings, sources = _merge([user, repository, *explicit])
 
-    warnings = _misspelt_variables()
+    if _is_explicit(sources["policy"]):
+        settings = settings.model_copy(update={"policy_by_directory": {}})
+
+    warnings = _misspelt_variables() + [
+        f"{key} holds a no-break space, which neither splits words nor matches a space ({sources[key]})."
+        for key, value in settings
+        if r"\xa0" in ascii(value)
+    ]
     if missed := [
         key for key in withheld if not _is_explicit(sources[key]) or key in _ACCUMULATING | _TABLES
     ]:
@@ -85,6 +92,12 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
 def expand(spelling: str) -> Path:
     """A path from the settings. Unlike Path.expanduser, this does not raise at an unknown ~name."""
     return Path(os.path.expanduser(spelling))  # noqa: PTH111
+
+
+def policy_argument(name: str, directory: Path) -> str:
+    """A file is looked for in the folder to work in first, and then where the program was started."""
+    file = directory / expand(name)
+    return str(file) if name not in shipped_policies() and os.path.isfile(file) else name  # noqa: PTH113
 
 
 def _is_explicit(source: str) -> bool:

@@ -1,10 +1,19 @@
 """Every setting, with its default."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from agent.config_files import Schema
+
+
+def _not_blank(command: str) -> str:
+    if not command.strip():
+        raise ValueError("it is empty, and an empty command would always pass")
+    return command
+
+
+TestCommand = Annotated[str, AfterValidator(_not_blank)]
 
 
 class PriceSettings(Schema):
@@ -56,7 +65,7 @@ class Settings(Schema):
     max_cost_per_day: PositiveFloat | None = None
 
     # Checks
-    test: str | None = None
+    test: TestCommand | None = None
     test_timeout: PositiveFloat = 600
     first_test: bool = True
     require_tests: bool = False

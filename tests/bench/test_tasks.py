@@ -44,6 +44,17 @@ def test_a_bad_task_file_is_named_with_its_fault(make_task, changes, message):
         make_task(**changes)
 
 
+def test_a_tasks_paths_are_spelt_as_git_spells_them(make_task):
+    task = make_task(expected_files=["./a.py"], test_files=["./tests/"])
+    assert (task.spec.expected_files, task.spec.test_files) == (("a.py",), ("tests/",))
+
+
+def test_instances_in_another_encoding_are_refused(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"problem_statement": "Größe"}', "latin-1")
+    with pytest.raises(UsageError, match="not UTF-8"):
+        find_tasks([str(tmp_path / "a.jsonl")])
+
+
 def test_paths_without_tasks_and_twins_are_refused(make_task, tmp_path):
     (tmp_path / "empty").mkdir()
     twins = [str(make_task(name).path) for name in ("a/twin", "b/twin")]

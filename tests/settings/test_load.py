@@ -55,7 +55,17 @@ def test_policy_files_are_relative_to_their_config(repo, home):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("modle = 1", "Did you mean model"), ("max_cost = -1", "max_cost"), ("test = ", "not valid TOML")],
+    [
+        ("modle = 1", "Did you mean model"),
+        ("max_cost = -1", "max_cost"),
+        ("test = ", "not valid TOML"),
+        ("test =\xa0'a'", "NO-BREAK SPACE"),
+        ("\r\ntest = “a”", "LEFT DOUBLE QUOTATION MARK"),
+        ("[models.m]\ntest = 'a'", r"above the first \[table\]"),
+        ("context_window = 1", "in a table under models"),
+        ("[models.m]\ncontext_windw = 1", "Did you mean context_window"),
+        ("[models.gpt-4.1]\nseed = 1", "holds a dot in quotes"),
+    ],
 )
 def test_errors_name_the_file_and_the_key(repo, text, message):
     repo.write(CONFIG, text)
@@ -71,6 +81,12 @@ def test_errors_name_the_variable_or_flag(repo, monkeypatch):
     monkeypatch.setenv("FARTHING_MAX_TOKENS", "many")
     with pytest.raises(UsageError, match="FARTHING_MAX_TOKENS"):
         load_settings(repo.root, {})
+
+
+def test_a_rule_that_a_no_break_space_has_disabled_is_named(repo):
+    repo.write(CONFIG, 'deny = ["git\xa0push *"]')
+    [warning] = load_settings(repo.root, {}).warnings
+    assert warning.startswith("deny holds a no-break space") and CONFIG in warning
 
 
 def test_a_config_that_is_a_pipe_is_not_waited_for(repo):

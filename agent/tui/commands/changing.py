@@ -15,7 +15,7 @@ from agent.ledger.summary import summarise
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.policy import load_policy, shipped_policies
-from agent.settings.load import expand
+from agent.settings.load import policy_argument
 from agent.tui.first_run import Pick, choose, connect_first
 from agent.tui.questions import accept_rewrite
 from agent.tui.text import WARNING
@@ -58,8 +58,7 @@ async def policy(driver: "Driver", name: str) -> None:
     shipped = [(f"{each:<13}", load_policy(each).description, each) for each in shipped_policies()]
     if not (chosen := name or await pick(driver.screen.app, "Choose a policy", shipped)):
         return
-    if chosen not in shipped_policies() and (file := driver.directory / expand(chosen)).is_file():
-        chosen = str(file)
+    chosen = policy_argument(chosen, driver.directory)
     after = controls.under(controls.policy_named(chosen))
     if after.policy == controls.session.transcript.configured.policy:
         driver.screen.conversation.say(f"The policy is {after.policy.name} already.")
