@@ -43,9 +43,10 @@ class Conversation:
         for event in read_events(database, self._launch.resume) if self._launch.resume else ():
             self._post(*self._translator.history(event))
         async with open_session(self._launch, database, self._show, self._approve) as self.session:
+            controls = Controls(self.session)
+            self._warn([*warnings, *controls.resume_warnings()])
             # It may have been left in the terminal's plan mode, which an editor has no way to end.
-            Controls(self.session).set_planning(False)
-            self._warn(warnings)
+            controls.set_planning(False)
             skills = find_skills(self._root)
             commands = [schema.AvailableCommand(name=s.name, description=s.description) for s in skills]
             self._post(schema.AvailableCommandsUpdate(available_commands=commands))

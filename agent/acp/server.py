@@ -108,7 +108,7 @@ class Server:
             raise UsageError(f"{cwd} is not the absolute path of a folder.")
         loaded = self._load(Path(cwd))
         settings = loaded.settings.model_copy(update={"mcp": dict(_servers(offered)) | loaded.settings.mcp})
-        conversation = Conversation(self._client, Launch("chat", Path(cwd), settings, resume))
+        conversation = Conversation(self._client, Launch("chat", Path(cwd), settings, resume, loaded.given))
         stack = AsyncExitStack()
         await stack.enter_async_context(conversation.opened(self._database, loaded.warnings))
         self._open[conversation.session.id] = conversation, stack

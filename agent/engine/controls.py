@@ -1,15 +1,21 @@
 """What a conversation does to its session between runs. Nothing here knows of a screen."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from agent.context.folding import forced_fold
+from agent.context.messages import Request
+from agent.context.transcript import Transcript
+from agent.display import money
 from agent.engine.policies import choose_policy
 from agent.engine.prefix import choose_tools, configure, extras
+from agent.engine.resuming import pin
 from agent.engine.session import Session
 from agent.engine.skills import offer_skills
 from agent.errors import UsageError
-from agent.events import Configured, FoldReason, Notice, Observation, Progress
+from agent.events import Configured, Folded, FoldReason, Notice, Observation, Pinned, Progress
 from agent.ledger.database import Database
+from agent.ledger.lookup import last_request_time
 from agent.models.connect import connect
 from agent.models.routes import is_local
 from agent.models.selection import choose_model
@@ -33,10 +39,19 @@ class Rewrite:
     extra_cost: float | None
     """Of those, above the price of a cache hit."""
 
+    def __str__(self) -> str:
+        price = f", {money(self.extra_cost)} more than from the cache" if self.extra_cost else ""
+        text = f"This throws cached tokens away: the next request reads about {self.uncached:,} anew{price}."
+        if self.tokens_after < self.tokens_before:
+            text += f" The prompt shrinks from {self.tokens_before:,} to {self.tokens_after:,} tokens."
+        return text
+
 
 class Controls:
     def __init__(self, session: Session):
         self.session = session
+        self.chosen: dict[str, object] = {}
+        """The settings that the user has changed here."""
         self._bench, self._recorder, self._transcript = session.bench, session.recorder, session.transcript
         topics = (e.topic for e in reversed(self._recorder.events) if isinstance(e, Notice))
         self._bench.gate.read_only = next((t for t in topics if t in (_PLAN_ON, _PLAN_OFF)), "") == _PLAN_ON
@@ -44,6 +59,11 @@ class Controls:
     @property
     def settings(self) -> Settings:
         return self._bench.context.settings
+
+    @property
+    def pinned(self) -> frozenset[str]:
+        """The settings that a resume of this session keeps."""
+        return frozenset(next(e for e in reversed(self._recorder.events) if isinstance(e, Pinned)).settings)
 
     @property
     def planning(self) -> bool:
@@ -72,6 +92,9 @@ class Controls:
         self.session.new_budget(configured.policy).check_priced(model.profile)
         self._change_settings(model=name, api_base=api_base)
         self._bench.requester.model = model
+        # Or a resume would send the history to the earlier model's address, or to the configured one.
+        kept = pin(self.settings, {*self.pinned, "model", "api_base"}, self._recorder.redact).settings
+        self._recorder.emit(Pinned({"api_base": None} | kept))
         self.session.configure(replace(configured, model=model.profile, reason="requested"))
 
     def switch_policy(self, name: str) -> None:
@@ -93,17 +116,24 @@ class Controls:
     def rewrite(self, reason: FoldReason, after: Configured | None = None) -> Rewrite:
         """What a fold now would cost, together with a change of configuration."""
         transcript = self._transcript
-        before, now = transcript.request(), transcript.configured
         folded = transcript.render(*transcript.after(forced_fold(transcript, reason)))
-        after = after or now
-        same_prefix = (now.model.name, now.system, now.tools) == (after.model.name, after.system, after.tools)
-        kept = folded.shared_tokens(before) if same_prefix else 0
-        theirs = transcript.experience.provider_tokens
-        size = theirs(folded.tokens)
-        uncached = round(size * (1 - kept / max(folded.tokens, 1))) if transcript.state.step else 0
-        rates = after.model.prices and after.model.prices.at(size)
-        extra = uncached * (max(rates.cache_write, rates.input) - rates.cache_read) / 1e6 if rates else None
-        return Rewrite(theirs(before.tokens), size, uncached, extra)
+        return _rewrite(transcript, folded, after or transcript.configured)
+
+    def resume_warnings(self) -> list[str]:
+        """What it costs if the session has just been opened under another model, policy or prompt."""
+        events = self._recorder.events
+        opened = max(place for place, event in enumerate(events) if isinstance(event, Pinned))
+        if not any(isinstance(event, Folded) for event in events[opened:]):
+            return []
+        earlier = Transcript(events[:opened])
+        was, last = earlier.configured, last_request_time(self._recorder.database, self.session.id)
+        lifetime = was.model.cache_seconds
+        expired = last and lifetime and (datetime.now(UTC) - last).total_seconds() > lifetime
+        rewrite = _rewrite(earlier, self._transcript.request(), self._transcript.configured)
+        if expired or not rewrite.uncached:
+            return []
+        kind = "" if was.kind == self._transcript.configured.kind else f" as `agent {was.kind}`,"
+        return [f"This session last ran{kind} on {was.model.name}, policy {was.policy.name}. {rewrite}"]
 
     async def run_command(self, command: str) -> None:
         """The user's own command: not asked about, confined or undone. The model reads it next time."""
@@ -114,10 +144,24 @@ class Controls:
         self._recorder.deliver(Observation("command", replace(outcome, parts=(heading, *outcome.parts))))
 
     def _change_settings(self, **values: object) -> None:
+        self.chosen |= values
         self._bench.context.settings = self.settings.model_copy(update=values)
 
     def _report(self, text: str) -> None:
         self._recorder.emit(Progress(text))
+
+
+def _rewrite(transcript: Transcript, request: Request, after: Configured) -> Rewrite:
+    """If `request`, under `after`, is sent in place of the transcript's own."""
+    before, now = transcript.request(), transcript.configured
+    same_prefix = (now.model.name, now.system, now.tools) == (after.model.name, after.system, after.tools)
+    kept = request.shared_tokens(before) if same_prefix else 0
+    theirs = transcript.experience.provider_tokens
+    size = theirs(request.tokens)
+    uncached = round(size * (1 - kept / max(request.tokens, 1))) if transcript.state.step else 0
+    rates = after.model.prices and after.model.prices.at(size)
+    extra = uncached * (max(rates.cache_write, rates.input) - rates.cache_read) / 1e6 if rates else None
+    return Rewrite(theirs(before.tokens), size, uncached, extra)
 
 
 def discard_if_unused(database: Database, session: str) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agent.engine.session import Session
-from agent.errors import ToolError, UsageError
-from agent.events import Observation
+from agent.errors import ToolError
+from agent.events import ModelProfile, Observation
 from agent.outcome import Outcome
 from agent.resources import phrases
 from agent.settings.load import expand
@@ -22,7 +22,10 @@ from agent.workspace.paths import Paths
 
 MAX_MENTIONS = 20
 MAX_IMAGE_BYTES = 5_000_000
-_IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_SIGNATURE = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)", re.S
+)
 # Chinese and Japanese are written without spaces, so only ASCII before the sign makes it an address.
 _MENTION = re.compile(r'(?<![A-Za-z0-9_.@`])@(?:"([^"\n]{1,1000})"|([^\s，。；：！？、）]{1,1000}))')  # noqa: RUF001
 # A terminal quotes a dropped file's path, or escapes its spaces.
@@ -51,13 +54,10 @@ def attach(session: Session, text: str) -> Attached:
     )
     words = [(a or b or bare.rstrip(_PUNCTUATION)).replace("\\ ", " ") for a, b, bare in _WORD.findall(text)]
     for path in dict.fromkeys(filter(None, (_image(context.paths.root, word) for word in [*names, *words]))):
-        if model.vision:
-            attached.images.append(_data_url(path))
-        else:
-            attached.warnings.append(
-                f"{path.name} was not sent: {model.name} takes no images. "
-                f'If it does, set vision = true under [models."{model.name}"].'
-            )
+        try:
+            attached.images.append(_data_url(path, model))
+        except ToolError as error:
+            attached.warnings.append(f"{path.name} was not sent: {error}")
     names = [name for name in names if name and not _image(context.paths.root, name)]
     if len(names) > MAX_MENTIONS:
         attached.warnings.append(f"Only the first {MAX_MENTIONS} @ words were looked up.")
@@ -97,20 +97,25 @@ def _look_up(context: ToolContext, name: str) -> Outcome | None:
 
 
 def _image(root: Path, word: str) -> Path | None:
-    if not word.lower().endswith(tuple(_IMAGE_TYPES)) or "\0" in word:
+    if not word.lower().endswith(_IMAGE_SUFFIXES) or "\0" in word:
         return None
     path = root / expand(word)
     return path if path.suffix and os.path.isfile(path) else None  # noqa: PTH113
 
 
-def _data_url(path: Path) -> str:
+def _data_url(path: Path, model: ModelProfile) -> str:
+    if not model.vision:
+        raise ToolError(
+            f'{model.name} takes no images. If it does, set vision = true under [models."{model.name}"].'
+        )
     try:
         with path.open("rb") as file:
             data = file.read(MAX_IMAGE_BYTES + 1)
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    if not 0 < len(data) <= MAX_IMAGE_BYTES:
-        raise UsageError(
-            f"{path.name} is empty or over {MAX_IMAGE_BYTES // 10**6} MB, which providers refuse."
-        )
-    return f"data:image/{_IMAGE_TYPES[path.suffix.lower()]};base64,{base64.b64encode(data).decode()}"
+        raise ToolError(f"{error.strerror}.") from None
+    if len(data) > MAX_IMAGE_BYTES:
+        raise ToolError(f"it is over {MAX_IMAGE_BYTES // 10**6} MB, which providers refuse.")
+    # By content: a wrong type is refused in every later request, and a link may lead to any file.
+    if not (kind := _SIGNATURE.match(data)):
+        raise ToolError("it holds no PNG, JPEG, GIF or WebP image.")
+    return f"data:image/{kind.lastgroup};base64,{base64.b64encode(data).decode()}"

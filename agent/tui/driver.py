@@ -17,6 +17,7 @@ from agent.errors import FarthingError, UsageError
 from agent.events import Event, Result, UserMessage
 from agent.ledger.database import Database
 from agent.ledger.summary import summarise
+from agent.settings.load import Loaded
 from agent.settings.schema import Settings
 from agent.tools.registry import select
 from agent.tui import commands, questions
@@ -39,6 +40,7 @@ _PAST_MESSAGES = """
 
 class Driver:
     database: Database
+    _loaded: Loaded
 
     def __init__(self, screen: ChatScreen, start: "Start"):
         self.screen, self.directory, self.root = screen, start.directory, find_root(start.directory)
@@ -46,8 +48,9 @@ class Driver:
         self.farewell = ""
         self.resume: str | None = None
         """The session that the command line asked for."""
+        self.chosen: dict[str, object] = {}
+        """The model, policy and caps that the user chose before the open session. They count as flags."""
         self._start = start
-        self._settings = Settings()
         self._controls: Controls | None = None
         self._session_scope = AsyncExitStack()
         self._waiting: deque[str] = deque()
@@ -69,12 +72,12 @@ class Driver:
 
     @property
     def settings(self) -> Settings:
-        """A change of model, policy or budget carries over to the next session."""
-        return self._controls.settings if self._controls else self._settings
+        return self._controls.settings if self._controls else self._own_settings
 
-    @settings.setter
-    def settings(self, settings: Settings) -> None:
-        self._settings = settings
+    @property
+    def _own_settings(self) -> Settings:
+        """Without what a resumed session brought along."""
+        return self._loaded.settings.model_copy(update=self.chosen)
 
     @property
     def connected(self) -> bool:
@@ -87,8 +90,7 @@ class Driver:
     async def serve(self, early: Iterable[str]) -> None:
         """Runs until cancelled. Raises only for bad flags or settings."""
         self._waiting.extend(early)
-        loaded = self._start.load_settings()
-        self.settings = loaded.settings
+        self._loaded = loaded = self._start.load_settings()
         # Unlike a model that cannot be reached, these could not be put right from inside.
         choose_policy(named_policy(self.settings, self.root, self.directory), self.settings, "")
         select(self.settings.tools or ())
@@ -99,9 +101,8 @@ class Driver:
             self.screen.composer.suggest = Completer(self.root, loaded.settings).suggest
             try:
                 if loaded.withheld and await self._do(questions.ask_trust(self.screen, self.root, loaded)):
-                    loaded = self._start.load_settings()
-                    self.settings = loaded.settings
-                self._warn(loaded.warnings)
+                    self._loaded = self._start.load_settings()
+                self._warn(self._loaded.warnings)
                 await self._do(self._begin())
                 while True:
                     while self._waiting:
@@ -123,6 +124,8 @@ class Driver:
             elif self._steerable and not command and not text.startswith("!"):
                 self._steer(text)
             else:
+                if command and not self.busy:
+                    self.screen.composer.done_typing()
                 self._waiting.append(text)
                 self._arrived.set()
         except FarthingError as error:
@@ -138,7 +141,7 @@ class Driver:
     async def open(self, resume: str | None) -> None:
         """The session that is open stays so if the new one cannot be opened."""
         self.screen.activity.show("Connecting")
-        launch, early = Launch("chat", self.directory, self.settings, resume), list[Event]()
+        launch, early = self._launch(resume), list[Event]()
         opened = False
 
         def subscriber(event: Event) -> None:
@@ -159,6 +162,15 @@ class Driver:
             previous, self._session_scope = self._session_scope, scope.pop_all()
             self._controls, opened = controls, True
         await previous.aclose()
+        self._warn(controls.resume_warnings())
+
+    def _launch(self, resume: str | None) -> Launch:
+        """A new session goes on as the open one is set up. An earlier one gets its own flags back."""
+        self.chosen |= self._controls.chosen if self._controls else {}
+        settings, given = self._own_settings, self._loaded.given | set(self.chosen)
+        if self._controls and not resume:
+            settings, given = self._controls.settings, given | self._controls.pinned
+        return Launch("chat", self.directory, settings, resume, given)
 
     async def run(self, text: str | None) -> None:
         """Works on a message, or goes on with the last one."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -66,22 +67,30 @@ async def choose_and_remember(driver: "Driver") -> None:
 async def connect_first(driver: "Driver", chosen: Pick) -> None:
     """The first model that works becomes the user's default, unless they had named one."""
     before = driver.settings
-    driver.settings = before.model_copy(update=vars(chosen))
+    driver.chosen = dict(vars(chosen))
     try:
         await driver.open(driver.resume)
     finally:
         if not driver.connected:
-            driver.settings = before
+            driver.chosen = {}
     if not (before.model or before.api_base):
-        path = config_folder() / "config.toml"
-        # Keys outside a table must come first in the file.
-        keys = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in vars(chosen).items() if v)
-        try:
-            rest = path.read_text("utf-8-sig") if path.exists() else ""
-            write_atomically(path.resolve(), (keys + rest).encode())
-        except OSError as error:
-            raise UsageError(f"Cannot save the choice in {path}: {error.strerror}.") from None
-        driver.screen.conversation.say(f"Saved as your default model, in {path}.")
+        driver.screen.conversation.say(_remember(chosen))
+
+
+def _remember(chosen: Pick) -> str:
+    """Says how it went. The model works either way, so a failure must not hold back the task."""
+    path = config_folder() / "config.toml"
+    # Keys outside a table must come first in the file.
+    keys = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in vars(chosen).items() if v)
+    try:
+        text = keys + (path.read_text("utf-8-sig") if path.exists() else "")
+        tomllib.loads(text)
+        write_atomically(path.resolve(), text.encode())
+    except OSError as error:
+        return f"Cannot save the choice in {path}: {error.strerror}."
+    except ValueError:
+        return f"The choice is not saved, as {path} has a line for model or api_base already."
+    return f"Saved as your default model, in {path}."
 
 
 async def _at_an_address(screen: ChatScreen) -> Pick | None:

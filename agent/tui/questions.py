@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from agent.display import money
 from agent.engine.approvals import Answer, ApprovalRequest
 from agent.engine.controls import Rewrite
 from agent.errors import UsageError
@@ -56,9 +55,5 @@ async def accept_rewrite(screen: ChatScreen, action: str, rewrite: Rewrite) -> b
     """Asks only if there is a cache to lose."""
     if not rewrite.uncached:
         return True
-    price = "" if not rewrite.extra_cost else f", {money(rewrite.extra_cost)} more than from the cache"
-    text = f"This throws cached tokens away: the next request reads about {rewrite.uncached:,} anew{price}."
-    if rewrite.tokens_after < rewrite.tokens_before:
-        text += f" The prompt shrinks from {rewrite.tokens_before:,} to {rewrite.tokens_after:,} tokens."
-    key, _ = await screen.ask(f"{action}?", shown(text), {"y": "Yes", "n": "No"})
+    key, _ = await screen.ask(f"{action}?", shown(str(rewrite)), {"y": "Yes", "n": "No"})
     return key == "y"

@@ -1,5 +1,7 @@
 """The layout, and the keys that move around it."""
 
+import asyncio
+import time
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
@@ -17,6 +19,8 @@ from agent.tui.widgets.panel import Panel
 from agent.tui.widgets.question import Question
 
 _WIDTH_FOR_PANEL = 120
+# A question takes the keyboard only if nobody has typed for this long before it appears, and after.
+QUIET_SECONDS_BEFORE, QUIET_SECONDS_AFTER = 1.0, 0.5
 
 
 class ChatScreen(Screen[None]):
@@ -55,11 +59,14 @@ class ChatScreen(Screen[None]):
         self.activity.display = False
         try:
             await self.mount(question, before=self._suggestions)
-            # A key that was meant for a message, or for a call, must not answer it.
-            if not (self.composer.text or self.browsing):
-                question.take_focus()
             if not self.app.app_focus:
                 self.app.bell()
+            quiet_since = time.monotonic() - QUIET_SECONDS_BEFORE
+            await asyncio.wait([question.answer], timeout=QUIET_SECONDS_AFTER)
+            # A key that was meant for a message, a call or another screen must not answer it.
+            elsewhere = self.composer.text or self.browsing or not self.is_active
+            if not elsewhere and self.composer.last_typed < quiet_since:
+                question.take_focus()
             return await question.answer
         finally:
             self.question, self.activity.display = None, True
@@ -68,12 +75,12 @@ class ChatScreen(Screen[None]):
 
     def on_composer_submitted(self) -> None:
         self.conversation.follow()
-        if self.question:
-            self.question.take_focus()
 
     def on_key(self, event: Key) -> None:
-        if event.key == "tab" and self.question and not self.question.has_focus_within:
+        if event.key == "tab" and self.question:
+            # Also if it has just taken the keyboard by itself, lest Tab move on to something else.
             event.stop()
+            event.prevent_default()
             self.question.take_focus()
         elif event.is_printable and not (self.browsing and event.key in ("f", "space")):
             # Nothing had a use for it, so it begins a message, whose later letters must answer no question.

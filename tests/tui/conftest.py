@@ -60,6 +60,9 @@ class User:
 
     async def answers(self, question, *keys):
         await self.sees(question)
+        await self.until(lambda: "Tab to answer" in self.screen or "Esc cancels" in self.screen)
+        if self.app.focused is self.composer:
+            await self.press("tab")
         await self.until(lambda: self.app.focused is not self.composer)
         await self.press(*keys)
 

@@ -40,6 +40,7 @@ async def test_switching_model_or_policy_says_what_the_cache_was_worth(chat):
     async with chat(["One.", "Two."], task="Hi") as user:
         await user.sends("/policy baseline")
         await user.sees("more than from")
+        await user.sees("Esc cancels")
         await user.answers("Switch to baseline?", "n")
         await user.rests()
         assert folds(user) == []
@@ -152,6 +153,18 @@ async def test_the_first_run_offers_keys_and_servers_and_remembers_the_choice(ch
     assert (
         (home / "config.toml").read_text().startswith(f'model = "tiny"\napi_base = "{server.url}"\nsandbox')
     )
+
+
+async def test_a_config_that_cannot_take_the_choice_is_left_as_it_is(chat, home, monkeypatch):
+    (home / "config.toml").write_text('model = ""\n')
+    with Provider(["Found you."], models=["tiny"]) as server:
+        monkeypatch.setattr(first_run, "USUAL_SERVERS", (server.url,))
+        async with chat(model=None, api_base=None, task="Hello", wait=False) as user:
+            await user.sees("The embedded model")
+            await user.press(*"tiny", "enter")
+            await user.sees("Found you.")
+            await user.sees("The choice is not saved")
+    assert (home / "config.toml").read_text() == 'model = ""\n'
 
 
 async def test_without_a_model_the_task_is_kept_and_an_address_can_be_typed(chat):

@@ -1,12 +1,16 @@
+import asyncio
+import re
 import threading
 
+import pytest
 from textual.widgets import Log
 
 from agent.ledger.database import Database
 from agent.ledger.lookup import find_session
+from agent.tui import screen
 from agent.tui.widgets.foldable import Foldable
-from tests.scripted import call, cut, fail, say, stall
-from tests.tui.conftest import SHOP
+from tests.scripted import Provider, call, cut, fail, say, stall
+from tests.tui.conftest import PRICES, SHOP
 
 PATCH = call("patch_file", path="shop.py", old="prices[1:]", new="prices")
 AWKWARD = "[/dim] list[int] Vec<T> [b \x1b]0;title\x07 合计"
@@ -73,6 +77,30 @@ async def test_typing_does_not_answer_a_question_that_appears_meanwhile(chat, re
         await user.press("escape")
         await user.sees("Interrupted.")
         assert repo.read("shop.py") == SHOP and "Make this edit?" not in user.screen
+
+
+@pytest.mark.parametrize("keys", [("x", "backspace"), ("x", "enter")], ids="-".join)
+async def test_a_question_does_not_take_an_empty_input_from_someone_who_is_typing(chat, monkeypatch, keys):
+    monkeypatch.setattr(screen, "QUIET_SECONDS_BEFORE", 600)
+    async with chat([PATCH]) as user:
+        await user.sends("Fix it")
+        await user.sees("Make this edit?")
+        await user.press(*keys)
+        await asyncio.sleep(2 * screen.QUIET_SECONDS_AFTER)
+        await user.press(*"any")
+        assert user.composer.text == "any" and not user.app.chat.question.answer.done()
+
+
+async def test_a_question_takes_an_idle_keyboard_but_not_in_its_first_moments(chat, repo, monkeypatch):
+    second = call("write_file", path="new.py", content="x = 1\n")
+    async with chat([PATCH, second], task="Fix it", wait=False) as user:
+        await user.sees("Esc cancels")
+        monkeypatch.setattr(screen, "QUIET_SECONDS_AFTER", 600)
+        await user.press("y")
+        await user.sees("+x = 1")
+        await user.press("y")
+        assert "sum(prices)" in repo.read("shop.py")
+        assert user.composer.text == "y" and not user.app.chat.question.answer.done()
 
 
 async def test_a_message_sent_during_a_command_steers_the_next_step(chat, repo):
@@ -178,3 +206,45 @@ async def test_a_session_is_resumed_by_flag_and_from_the_picker(chat, repo):
         await user.sees("First answer.")
         await user.does("And then?")
         assert "The first task" in user.last_request and "Another task" not in user.last_request
+
+
+async def test_a_resume_under_another_model_says_what_the_cache_was_worth(chat, home):
+    (home / "config.toml").write_text(PRICES.replace("openai/", ""))
+    async with chat(["One."], task="Hi") as user:
+        first = user.app.driver.controls.session.id
+    async with chat(continue_=True, size=(240, 50)) as user:
+        assert "last ran" not in user.screen
+    async with chat(["Two."], model="hosted_vllm/scripted", size=(240, 50)) as user:
+        await user.does(f"/resume {first}")
+        await user.sees("This session last ran on openai/scripted, policy default.")
+        tokens, dollars = re.search(r"about ([\d,]+) anew, \$([\d.]+) more", user.screen).groups()
+        await user.does("Again")
+        tokens = int(tokens.replace(",", ""))
+        assert tokens == pytest.approx(user.provider.tally[0].prompt_tokens, rel=0.1)
+        assert float(dollars) == pytest.approx(tokens * (3 - 0.3) / 1e6, abs=1e-4)
+
+
+async def test_a_resume_keeps_its_own_flags_over_the_config_and_over_the_open_session(chat, home, repo):
+    async with chat(["One."], task="Hi", test="make first") as user:
+        first = user.app.driver.controls.session.id
+    async with chat(["Two."], task="Hi", test="make second", protect=["shop.py"]):
+        pass
+    (home / "config.toml").write_text('test = "make configured"')
+    async with chat(continue_=True) as user:
+        await user.does("/budget 200k")
+        assert (user.app.driver.settings.test, user.app.driver.settings.protect) == (
+            "make second",
+            ("shop.py",),
+        )
+        await user.does(f"/resume {first}")
+        settings = user.app.driver.settings
+        assert (settings.test, settings.protect, settings.max_tokens) == ("make first", (), 200_000)
+
+
+async def test_a_resume_goes_to_the_address_of_the_model_that_was_switched_to(chat):
+    with Provider(["Moved.", "Still here."]) as other:
+        async with chat() as user:
+            await user.does(f"/model openai/other {other.url}")
+            await user.does("Hi")
+        async with chat(model=None, api_base=None, continue_=True, task="Again"):
+            assert [body["model"] for body in other.requests] == ["other", "other"]

@@ -1,4 +1,5 @@
 import base64
+import re
 import subprocess
 import sys
 
@@ -60,6 +61,18 @@ async def test_an_image_goes_only_to_a_model_that_takes_one(chat, home, tmp_path
         url = "data:image/png;base64," + base64.b64encode(b"\x89PNG pixels").decode()
         assert (url in user.last_request) == vision
         await user.sees("image)" if vision else "takes no images")
+
+
+async def test_an_image_goes_by_its_content_and_a_bad_one_does_not_hold_back_the_message(chat, home, repo):
+    (home / "config.toml").write_text(f"{PRICES}vision = true\n")
+    repo.write("photo.png", b"\xff\xd8\xff pixels")
+    repo.write("huge.png", b"\x89PNG".ljust(5_000_001))
+    (repo.root / "logo.png").symlink_to(repo.write(".env", "TOKEN=made-up-value-1234\n"))
+    async with chat(["Shrunk."]) as user:
+        await user.does("Shrink photo.png, huge.png and logo.png")
+        assert re.findall(r"data:image/(\w+)", user.last_request) == ["jpeg"]
+        await user.sees("huge.png was not sent: it is over 5 MB")
+        await user.sees("logo.png was not sent: it holds no PNG")
 
 
 async def test_a_long_conversation_keeps_few_widgets_and_can_be_read_back(chat):

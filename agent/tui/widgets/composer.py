@@ -1,6 +1,7 @@
 """Where the user types: several lines, history, pastes and completion."""
 
 import re
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
@@ -72,6 +73,7 @@ class Composer(TextArea):
             placeholder="Describe a task   / commands   @ files   ! shell", highlight_cursor_line=False
         )
         self.cursor_blink = False
+        self.last_typed = float("-inf")
         self.suggest: Callable[[str], Awaitable[list[Suggestion]]] | None = None
         self._suggestions, self._suggested_for = suggestions, ""
         self._past: list[str] = []
@@ -84,11 +86,16 @@ class Composer(TextArea):
         self._past[:0] = earlier
         self._place = len(self._past)
 
+    def done_typing(self) -> None:
+        """The user now waits for an answer, which may be a question."""
+        self.last_typed = float("-inf")
+
     def hand_back(self, texts: Iterable[str]) -> None:
         """Returns messages that were not sent, ahead of whatever has been typed since."""
         self._show("\n".join(filter(None, [*map(self._held, texts), self.text])))
 
     async def _on_key(self, event: Key) -> None:
+        self.last_typed = time.monotonic()
         if self._complete_on(event.key) or self._act_on(event.key):
             event.stop()
             event.prevent_default()
