@@ -16,6 +16,7 @@ from agent.workspace.paths import Paths
 from agent.workspace.text import as_shown
 
 MAX_TOKENS = 8000
+NOT_UTF8 = "{name} is not UTF-8, so some of its characters are lost. Save it as UTF-8."
 _TOPIC = "instructions"
 _FILE_NAMES = ("AGENTS.md", "CLAUDE.md")
 _MAX_BYTES = 200_000
@@ -61,7 +62,7 @@ class Instructions:
             self._recorder.emit(Alert(f"Instructions left out: {error}"))
             return
         with file.open("rb") as stream:
-            lines = split_lines(self._recorder.redact(as_shown(stream.read(_MAX_BYTES))).rstrip())
+            lines = split_lines(self._recorder.redact(as_prose(stream.read(_MAX_BYTES))).rstrip())
         window = self._recorder.transcript.configured.model.context_window
         cap = min(MAX_TOKENS, window // 8) if window else MAX_TOKENS
         kept = take_lines(lines, cap)
@@ -73,6 +74,13 @@ class Instructions:
                 self._recorder.emit(
                     Alert(f"{name} is over {cap:,} tokens, so it is cut at line {len(kept)}.")
                 )
+            if "\ufffd" in text:
+                self._recorder.emit(Alert(NOT_UTF8.format(name=name)))
+
+
+def as_prose(data: bytes) -> str:
+    """Nothing is quoted back from these files, so every kind of line end may become a newline."""
+    return as_shown(data).replace("\r", "\n")
 
 
 def _file_in(folder: Path) -> Path | None:

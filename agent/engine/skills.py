@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.context.state import clip
+from agent.engine.instructions import NOT_UTF8, as_prose
 from agent.errors import ToolError, UsageError
 from agent.resources import phrases
 from agent.settings.locations import config_folder
 from agent.tools.source_file import refuse_binary
 from agent.workspace.paths import Paths, real
-from agent.workspace.text import as_shown
 
 MAX_SKILL_BYTES = 200_000
 MAX_LISTED = 100
@@ -20,7 +20,7 @@ _DESCRIPTION_CHARACTERS = 250
 _SHARED_PLACES = (".agents/skills", ".claude/skills")
 _NAME = re.compile(r"[\w:-]{1,64}")
 _COMMAND = re.compile(rf"/({_NAME.pattern})(?:\s+(.*))?", re.DOTALL)
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def find_skills(root: Path, warn: Callable[[str], None] = lambda _: None) -> lis
             try:
                 if place in own:
                     paths.for_reading(str(file))
-                skill = _read(real(file.parent) / file.name)
+                skill = _read(real(file.parent) / file.name, warn)
             except ToolError as error:
                 warn(f"Left out the skill in {file.parent}: {error}")
             else:
@@ -102,13 +102,19 @@ def _skill_files(place: Path) -> Iterator[Path]:
     return filter(os.path.isfile, (folder / "SKILL.md" for folder in folders))
 
 
-def _read(file: Path) -> Skill:
-    front, body = _split(_text(file))
+def _read(file: Path, warn: Callable[[str], None]) -> Skill:
+    if "\ufffd" in (text := _text(file)):
+        warn(NOT_UTF8.format(name=file))
+    front, body = _split(text)
+    if text.lstrip().startswith("---") and not _FRONT_MATTER.match(text):
+        raise ToolError(f"The front matter of {file.name} has no closing line of three dashes.")
+    if not text.strip():
+        raise ToolError(f"{file.name} is empty.")
     fields = _fields(front)
     names = (fields.get("name", ""), file.parent.name, re.sub(r"\W+", "-", file.parent.name)[:64])
     name = next(filter(_NAME.fullmatch, names))
     description = fields.get("description") or body.partition("\n")[0].lstrip("# ")
-    listed = fields.get("disable-model-invocation", "").lower() != "true"
+    listed = fields.get("disable-model-invocation", "").lower() not in ("true", "yes", "on")
     return Skill(name, clip(description, _DESCRIPTION_CHARACTERS), file, listed)
 
 
@@ -116,7 +122,7 @@ def _text(file: Path) -> str:
     refuse_binary(file, file.name)
     if file.stat().st_size > MAX_SKILL_BYTES:
         raise ToolError(f"{file.name} is over {MAX_SKILL_BYTES:,} bytes. Move detail to files beside it.")
-    return as_shown(file.read_bytes())
+    return as_prose(file.read_bytes())
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -131,7 +137,11 @@ def _fields(front_matter: str) -> dict[str, str]:
     try:
         values = yaml.load(front_matter, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        # Many skills have an unquoted colon in their description, which other agents accept.
-        values = dict(re.findall(r"^([\w-]+): *(.*)", front_matter, re.MULTILINE))
+        # Many skills have an unquoted colon in one value, which other agents accept. The rest are still YAML.
+        entries = re.split(r"\n(?=[\w-]+:)", front_matter)
+        if len(entries) > 1:
+            return {key: value for entry in entries for key, value in _fields(entry).items()}
+        key, _, value = front_matter.partition(":")
+        values = {key: " ".join(value.split())}
     pairs = values.items() if isinstance(values, dict) else ()
     return {key: value.strip() for key, value in pairs if isinstance(value, str)}

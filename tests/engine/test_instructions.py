@@ -84,6 +84,12 @@ def test_utf16_is_named_and_the_run_goes_on(farthing, buggy):
     assert run.code == 0 and "AGENTS.md is binary or UTF-16" in run.err
 
 
+def test_an_old_encoding_is_named_and_the_rest_is_sent(farthing, repo):
+    repo.write("AGENTS.md", "Use tabs.\rGrüße".encode("latin-1"))
+    run = farthing.ask(["Nothing."])
+    assert "Use tabs.\nGr" in run.text() and "AGENTS.md is not UTF-8" in run.err
+
+
 def test_secrets_are_redacted_and_a_long_file_is_cut(farthing, repo, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", "made-up-0123456789")
     repo.write("AGENTS.md", "Deploy with made-up-0123456789.\n" + "Keep it simple.\n" * 2000)

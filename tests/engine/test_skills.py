@@ -17,6 +17,8 @@ def write(folder, text=RELEASE):
     [
         (RELEASE, "release", "Cut a release."),
         ("\ufeff" + RELEASE.replace("\n", "\r\n"), "release", "Cut a release."),
+        ("\n" + RELEASE.replace("\n", "\r"), "release", "Cut a release."),
+        (RELEASE.replace("name: release", 'name: "release"\nhint: a: b'), "release", "Cut a release."),
         ("---\ndescription: Use when: it is late\n---\nBody", "my-skill", "Use when: it is late"),
         ("---\nname: [a]\ndescription: yes\n---", "my-skill", "yes"),
         ("# Größe prüfen\n\nBody", "my-skill", "Größe prüfen"),
@@ -25,6 +27,17 @@ def write(folder, text=RELEASE):
 def test_front_matter(repo, text, name, description):
     repo.write(".agents/skills/my skill/SKILL.md", text)
     assert [(skill.name, skill.description) for skill in find_skills(repo.root)] == [(name, description)]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause", "found"),
+    [(b"---\nname: a\nBody", "no closing line", 0), (b"\n", "is empty", 0), (b"Gr\xf6\xdfe", "not UTF-8", 1)],
+)
+def test_a_damaged_file_is_named(repo, data, cause, found):
+    repo.write(".agents/skills/a/SKILL.md", data)
+    warnings = []
+    assert len(find_skills(repo.root, warnings.append)) == found
+    assert cause in warnings[0]
 
 
 def test_the_repositorys_skill_wins(repo, home):
