@@ -78,6 +78,8 @@ runs:
         FARTHING_HOME=$(mktemp -d "$RUNNER_TEMP/farthing-home.XXXXXX")
         export FARTHING_HOME
         printf '%s\n' "$INPUT_CONFIG" > "$FARTHING_HOME/config.toml"
+        # Later steps may read it, even if the run cannot start.
+        : > "$folder/fix.patch"
 
         flags=("--model=$INPUT_MODEL" "--max-cost=$INPUT_MAX_COST" "--patch=$folder/fix.patch" --require-tests)
         if [ -n "$INPUT_API_BASE" ]; then flags+=("--api-base=$INPUT_API_BASE"); fi

@@ -23,7 +23,7 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         with:
-          model: anthropic/claude-sonnet-4-6
+          model: anthropic/claude-sonnet-5-5
           test: pytest -q
           log: ${{ runner.temp }}/build.log
           max-cost: "0.50"

@@ -21,7 +21,7 @@ fix:
   when: on_failure
   variables:
     TASK: Make the failing tests pass.
-    FARTHING_MODEL: anthropic/claude-sonnet-4-6
+    FARTHING_MODEL: anthropic/claude-sonnet-5-5
     FARTHING_TEST: pytest -q
     FARTHING_MAX_COST: "0.50"
   script:

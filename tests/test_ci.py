@@ -58,6 +58,7 @@ def test_an_action_that_cannot_start_fails_and_says_why(buggy, tmp_path):
     done, outputs, summary = run_action(buggy, tmp_path, {"model": "openai/scripted", "max-cost": ""})
     assert (done.returncode, outputs["exit-code"]) == (2, "2")
     assert "not fixed (exit 2)" in summary and "--max-cost" in summary
+    assert Path(outputs["folder"], "fix.patch").read_text() == ""
 
 
 def test_no_expression_is_interpolated_into_a_script():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli.options import json_option, set_option
+from agent.cli.options import OutputFile, json_option, set_option
 
 if TYPE_CHECKING:
     from agent.bench.batch import Plan
@@ -24,7 +24,7 @@ class _Number(click.FloatRange):
         return number
 
 
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+_FILE = OutputFile()
 _COUNT = click.IntRange(min=1)
 _POSITIVE = _Number(min=0, min_open=True)
 _MARGIN = _Number(min=0)
@@ -32,7 +32,13 @@ _MARGIN = _Number(min=0)
 
 @click.group()
 def bench() -> None:
-    """Find out whether a saving keeps the fixes."""
+    """Find out whether a saving keeps the fixes.
+
+    \b
+    Examples:
+      agent bench run small --policy baseline --policy default
+      agent bench compare
+    """
 
 
 @bench.command()

@@ -1,26 +1,34 @@
 """The checks behind `agent doctor`."""
 
 import asyncio
+import os
 import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
+from agent.engine.budget import Budget
 from agent.engine.policies import choose_policy, named_policy
 from agent.engine.workbench import open_workspace
 from agent.errors import FarthingError, UsageError
+from agent.events import ModelProfile
 from agent.ledger.database import Database
 from agent.models.connect import connect, describe
 from agent.models.routes import is_local
 from agent.models.selection import choose_model
+from agent.policy import Policy
 from agent.settings.load import Loaded
 from agent.settings.locations import config_folder
+from agent.tools.registry import select
 from agent.tools.ripgrep import executable
 from agent.tools.suite.detect import detect_test_command
 from agent.workspace.paths import find_root
+from agent.workspace.secret_values import secrets_in_variables
+from agent.workspace.secrets import Redactor
 
 State = Literal["ok", "warning", "missing"]
 Verdict = tuple[State, str]
@@ -35,11 +43,12 @@ class Check:
 
 def check_up(directory: Path, loaded: Loaded) -> list[Check]:
     root, user_file = find_root(directory), config_folder() / "config.toml"
+    policy = partial(choose_policy, named_policy(loaded.settings, root, directory), loaded.settings)
     probes: dict[str, Callable[[], Verdict]] = {
         "repository": lambda: _repository(root),
         "config": lambda: ("ok", f"{user_file}{'' if user_file.exists() else ' (not there; optional)'}"),
-        "model": lambda: _model(loaded),
-        "policy": lambda: _policy(loaded, root, directory),
+        "model": lambda: _model(loaded, policy),
+        "policy": lambda: _policy(loaded, policy(loaded.settings.model or "")),
         "tests": lambda: _tests(loaded, root),
         "sandbox": lambda: _sandbox(loaded, root),
         "ripgrep": lambda: ("ok", str(executable())),
@@ -55,13 +64,22 @@ def check_up(directory: Path, loaded: Loaded) -> list[Check]:
 
 
 def shown_settings(loaded: Loaded) -> dict[str, dict[str, Any]]:
-    """Each setting with its source. People paste this into bug reports, so it holds no secret."""
+    """Each setting with its source. People paste this into bug reports, so secrets are taken out."""
     hidden = {"mcp": {"__all__": {"env", "headers"}}}
     values = loaded.settings.model_dump(mode="json", exclude=hidden)
     values["models"] = loaded.settings.model_dump(mode="json", exclude_none=True)["models"]
-    if values["api_base"]:
-        values["api_base"] = re.sub(r"//[^/]*@", "//", values["api_base"])
-    return {key: {"value": value, "source": loaded.sources[key]} for key, value in values.items()}
+    redact = Redactor(secrets_in_variables(os.environ)).redact
+
+    def cleaned(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: cleaned(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [cleaned(item, key) for item in value]
+        if value and key in ("api_base", "url") and isinstance(value, str):
+            value = re.sub(r"//[^/]*@", "//", value).partition("?")[0]
+        return redact(value) if isinstance(value, str) else value
+
+    return {key: {"value": cleaned(v, key), "source": loaded.sources[key]} for key, v in values.items()}
 
 
 def _repository(root: Path) -> Verdict:
@@ -70,7 +88,7 @@ def _repository(root: Path) -> Verdict:
     return ("ok", str(root)) if (root / ".git").exists() else ("warning", f"{root} is not a git repository")
 
 
-def _model(loaded: Loaded) -> Verdict:
+def _model(loaded: Loaded, policy: Callable[[str], Policy]) -> Verdict:
     name = choose_model(loaded.settings).name
     if not is_local(name):
         profile = asyncio.run(connect(name, loaded.settings, lambda _: None)).profile
@@ -78,6 +96,7 @@ def _model(loaded: Loaded) -> Verdict:
         profile = describe(name, loaded.settings)
     else:
         raise UsageError("The embedded model needs the local extra. In the checkout: pip install '.[local]'")
+    _check_cap(loaded, profile, policy)
     window = (
         f"{profile.context_window:,} tokens" if profile.context_window else "unknown (set context_window)"
     )
@@ -87,9 +106,16 @@ def _model(loaded: Loaded) -> Verdict:
     return "ok" if profile.context_window else "warning", detail
 
 
-def _policy(loaded: Loaded, root: Path, directory: Path) -> Verdict:
-    settings = loaded.settings
-    policy = choose_policy(named_policy(settings, root, directory), settings, settings.model or "")
+def _check_cap(loaded: Loaded, profile: ModelProfile, policy: Callable[[str], Policy]) -> None:
+    try:
+        chosen = policy(profile.name)
+    except UsageError:
+        return  # The policy's own check reports it.
+    Budget(chosen, loaded.settings, lambda: 0).check_priced(profile)
+
+
+def _policy(loaded: Loaded, policy: Policy) -> Verdict:
+    select(loaded.settings.tools or policy.tools or ())
     return "ok", f"{policy.name}: {policy.description}".removesuffix(": ")
 
 

@@ -1,10 +1,12 @@
 """`agent fix`."""
 
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, TextIO
 
 import click
 
-from agent.cli.options import json_option, session_options
+from agent.cli.options import OutputFile, json_option, session_options
 
 
 @click.command()
@@ -16,11 +18,11 @@ from agent.cli.options import json_option, session_options
     help="A failed build's log, which is compacted for the model.",
 )
 @click.option(
-    "--patch", type=click.File("wb", lazy=True), metavar="FILE", help="Write the changes as a patch."
+    "--patch", type=OutputFile(allow_dash=True), metavar="FILE", help="Write the changes as a patch."
 )
 @session_options
 @json_option
-def fix(task: str | None, log: TextIO | None, patch: Any, as_json: bool, **flags: Any) -> int:
+def fix(task: str | None, log: TextIO | None, patch: Path | None, as_json: bool, **flags: Any) -> int:
     """Change the code until the tests pass.
 
     TASK says what to do; - reads it from standard input. Exit codes: 0 done, 1 not fixed, 2 usage,
@@ -37,4 +39,9 @@ def fix(task: str | None, log: TextIO | None, patch: Any, as_json: bool, **flags
 
     if task == "-" and log and log.name == "<stdin>":
         raise click.UsageError("The task and --log cannot both come from standard input.")
-    return run_headless(Job("fix", task, Flags(flags), as_json, log, patch)).exit_code
+    if as_json and str(patch) == "-":
+        raise click.UsageError("--json and --patch cannot both go to standard output.")
+    # Opened only when written, so that the run does not find it in the repository.
+    file: Any = patch and click.open_file(str(patch), "wb", lazy=True)
+    with file or nullcontext():
+        return run_headless(Job("fix", task, Flags(flags), as_json, log, file)).exit_code

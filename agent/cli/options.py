@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +22,19 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 def _switch(*names: str, help: str) -> Callable[[Any], Any]:
     """Left out, it is None, so that the settings decide."""
     return click.option(*names, is_flag=True, default=None, help=help)
+
+
+class OutputFile(click.Path):
+    """A file that is written after a run, and so is checked before anything is spent."""
+
+    def __init__(self, allow_dash: bool = False):
+        super().__init__(dir_okay=False, readable=False, writable=True, allow_dash=allow_dash, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        if value != "-" and not (path.exists() or (path.parent.is_dir() and os.access(path.parent, os.W_OK))):
+            self.fail(f"{path.parent} is not a folder that you can write to.", param, ctx)
+        return path
 
 
 directory_option = click.option(

@@ -27,7 +27,13 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if len(args) > 2 and args[0] == "-C" and args[2] in _COMMANDS:
-            args = [*args[2:], *args[:2]]
+            end = args.index("--") if "--" in args else len(args)
+            args = [*args[2:end], *args[:2], *args[end:]]
+        elif args[:1] == ["help"] and (len(args) == 1 or args[1] in _COMMANDS):
+            # It is typed from habit, and must not be sent to a model as a task.
+            args = [*args[1:], "--help"]
+        elif args == ["version"]:
+            args = ["--version"]
         elif not args or args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
             args = args if ctx.resilient_parsing else ["chat", *args]
         return super().parse_args(ctx, args)

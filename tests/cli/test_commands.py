@@ -20,6 +20,9 @@ from tests.scripted import call, raw_call
         ("", ["--set", "keep_steps"], "KEY=VALUE"),
         ("", ["--max-tokens", "-1"], "--max-tokens"),
         ("", ["--test", " "], "empty"),
+        ("test = ' '", [], "would always pass"),
+        ("", ["--patch", "nowhere/fix.patch"], "nowhere is not a folder"),
+        ("", ["--patch", "-"], "cannot both go to standard output"),
         ("", ["--continue"], "No session"),
         ("", ["--colour"], "--colour"),
     ],
@@ -98,6 +101,42 @@ def test_doctor_names_sources_and_what_is_missing(farthing, buggy, monkeypatch):
     assert [check["name"] for check in report["checks"] if check["state"] == "missing"] == ["model"]
     assert report["settings"]["test"] == {"value": "make check", "source": "FARTHING_TEST"}
     assert farthing.scripted([], "doctor", window=4096, server="vllm").code == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(["--max-cost", "1"], "price of openai/scripted"), (["--tools", "zzz"], "zzz")]
+)
+def test_doctor_fails_where_a_run_would(farthing, flags, cause):
+    run = farthing.scripted([], "doctor", "--json", *flags)
+    [missing] = [check["detail"] for check in json.loads(run.out)["checks"] if check["state"] == "missing"]
+
+    assert run.code == 2 and cause in missing
+
+
+def test_doctor_shows_no_secret(farthing, monkeypatch):
+    monkeypatch.setenv("DOCS_TOKEN", "made-up-5c1e0a77b3")
+    farthing.configure(
+        'mcp.a.url = "https://me:made-up@docs.example/mcp?key=made-up"\n'
+        'mcp.b = { command = "docs", args = ["made-up-5c1e0a77b3"], env = { A = "made-up" } }'
+    )
+    shown = farthing("doctor", "--json").out
+
+    assert "made-up" not in shown and "https://docs.example/mcp" in shown
+
+
+def test_a_run_in_folders_with_spaces_and_other_scripts(farthing, buggy, tmp_path, monkeypatch):
+    home = tmp_path / "mein Zuhause é"
+    home.mkdir()
+    (home / "config.toml").write_text('policy = "für uns.toml"')
+    (home / "für uns.toml").write_bytes(b'\xef\xbb\xbfextends = "conservative"\r\n')
+    monkeypatch.setenv("FARTHING_HOME", str(home))
+    monkeypatch.chdir(tmp_path)
+    root = buggy.root.rename(tmp_path / "项目 [größe]")
+    run = farthing.fix([FIX, "Done."], "-C", root, "--patch", "修 复.patch")
+
+    assert (run.code, run.events("configured")[0]["policy"]["name"]) == (0, "für uns")
+    assert "+    return a + b" in (tmp_path / "修 复.patch").read_text()
+    assert farthing("undo", "-C", root).out == "Restored calc.py\n"
 
 
 def test_the_demo_fixes_a_copy_and_shows_its_ledger(farthing):

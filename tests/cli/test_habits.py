@@ -21,17 +21,30 @@ def commands(command=root, words=()):
         return [words]
     context = click.Context(command)
     names = command.list_commands(context)
-    return [found for name in names for found in commands(command.get_command(context, name), (*words, name))]
+    inner = (
+        found for name in names for found in commands(command.get_command(context, name), (*words, name))
+    )
+    return [words, *inner]
 
 
-@pytest.mark.parametrize("words", [(), *commands()], ids=" ".join)
+@pytest.mark.parametrize("words", commands(), ids=" ".join)
 def test_every_command_has_help_with_an_example(farthing, words):
     run = farthing(*words, "--help")
     assert run.code == 0 and re.search(rf"Examples?:\s.*{' '.join(('agent', *words))}", run.out, re.DOTALL)
 
 
-def test_version(farthing):
-    assert __version__ in farthing("--version").out
+@pytest.mark.parametrize("word", ["--version", "version"])
+def test_version(farthing, word):
+    assert __version__ in farthing(word).out
+
+
+@pytest.mark.parametrize("words", [(), ("fix",), ("ledger", "show")], ids=" ".join)
+def test_help_as_a_word_is_no_task(farthing, words):
+    assert farthing("help", *words) == farthing(*words, "--help")
+
+
+def test_the_folder_may_come_first_also_before_two_dashes(farthing, repo):
+    assert farthing("-C", repo.root, "tool", "--", "list_files", "{}").code == 0
 
 
 @pytest.mark.parametrize(
