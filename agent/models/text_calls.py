@@ -9,7 +9,8 @@ from agent.models.arguments import CUT_OFF, MAX_CHARACTERS, parse_json
 
 _LANDMARK = re.compile(
     r"""
-      (?P<think>     <think> )
+      (?P<spoken_of> (?:(?<=\w[ ])|(?<=["'(]))</?think>(?=[ .,;:)"']) )
+    | (?P<think>     <think> )
     | (?P<thought>   </think> )
     | (?P<echo>      <(?P<tag>tool_response|tool_result|tool_output)> )
     | (?P<listing>   ^[ ]{0,3}```(?!json|tool|xml)\w )

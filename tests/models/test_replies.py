@@ -100,6 +100,8 @@ def test_calls_are_recovered_from_text(written):
         f"<tool_response><tool_call>{CALL}</tool_call>",
         f"```python\nexample = {CALL}\n```",
         f"It is written `{CALL}`, after `<think>`.",
+        "The parser drops the <think> tag. Fix line 3.",
+        'It looks for "</think>", and fails without </think>.',
         f'{{"example": {CALL}}}',
         '<tools>{"name": "run_test", "parameters": {"type": "object", "properties": {}}}</tools>',
         '  A set {1, 2} and a stray {"brace\n',
