@@ -93,8 +93,7 @@ class Controls:
         self._change_settings(model=name, api_base=api_base)
         self._bench.requester.model = model
         # Or a resume would send the history to the earlier model's address, or to the configured one.
-        kept = pin(self.settings, {*self.pinned, "model", "api_base"}, self._recorder.redact).settings
-        self._recorder.emit(Pinned({"api_base": None} | kept))
+        self._recorder.emit(pin(self.settings, {*self.pinned, "model", "api_base"}, self._recorder.redact))
         self.session.configure(replace(configured, model=model.profile, reason="requested"))
 
     def switch_policy(self, name: str) -> None:

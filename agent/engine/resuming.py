@@ -36,14 +36,15 @@ def with_pinned(
         if isinstance(value, str) and REDACTION_MARK.search(value):
             flag = key.replace("_", "-")
             raise UsageError(f"This session's --{flag} held a secret, which was not stored. Give it again.")
-    return settings.model_copy(update=values), {*given, *(key for key in values if values[key])}
+    kept = (key for key in values if values[key] or key == "api_base")
+    return settings.model_copy(update=values), {*given, *kept}
 
 
 def pin(settings: Settings, given: Collection[str], redact: Callable[[str], str]) -> Pinned:
-    values: dict[str, Any] = settings.model_dump(
-        mode="json", include={*_PINNED} & {*given}, exclude_none=True
-    )
-    if "api_base" in values:
+    values: dict[str, Any] = settings.model_dump(mode="json", include={*_PINNED} & {*given})
+    # No address is a choice too: that of the model's own provider.
+    values = {key: value for key, value in values.items() if value is not None or key == "api_base"}
+    if values.get("api_base"):
         values["api_base"] = re.sub(r"//[^/]*@", "//[REDACTED]@", values["api_base"])
     return Pinned({key: redact(value) if isinstance(value, str) else value for key, value in values.items()})
 

@@ -1,5 +1,9 @@
 import pytest
 
+from agent.engine.resuming import pin, with_pinned
+from agent.events import Configured, ModelProfile
+from agent.policy import Policy
+from agent.settings.schema import Settings
 from tests.driver import FIX, PYTEST, UNITTEST, model_flags
 from tests.scripted import Provider, call, fail, say
 
@@ -81,3 +85,13 @@ def test_a_command_sent_as_a_list_is_one_command_and_an_empty_list_empties_nothi
 
     assert run.results[0].endswith("a; b")
     assert run.result["changed_files"] == []
+
+
+def test_a_model_chosen_with_no_address_is_never_resumed_at_the_configured_one():
+    configured = Settings(model="openai/own", api_base="http://127.0.0.1:8080/v1")
+    history = [pin(Settings(model="openai/hosted"), {"model", "api_base"}, str)]
+    history.append(Configured(ModelProfile("openai/hosted"), Policy(), "", (), "chat"))
+    for _ in range(3):
+        settings, given = with_pinned(configured, (), history)
+        assert (settings.model, settings.api_base) == ("openai/hosted", None)
+        history.append(pin(settings, given, str))
