@@ -208,7 +208,7 @@ class ToolResult(Event):
 
 @dataclass(frozen=True)
 class Checkpoint(Event):
-    """Files are about to be edited. After a crash, this tells whether the edit landed."""
+    """Files are about to change: with no `paths`, any of them. After a crash, this tells what landed."""
 
     type = "checkpoint"
     snapshot: str
@@ -219,7 +219,8 @@ class Checkpoint(Event):
 class FilesChanged(Event):
     type = "files_changed"
     changes: tuple[FileChange, ...]
-    cause: Literal["edit", "command", "undo"]
+    cause: Literal["edit", "command", "tests", "undo"]
+    """What our own test runs leave behind can be undone, but is no part of the work."""
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class TaskState:
                 self._record(describe_call(event.call.name, event.call.arguments), event)
             case Observation() if event.shown or event.outcome.tests:
                 self._record(f"({event.source})", event)
-            case FilesChanged(cause="command" | "undo") | Outdated():
+            case FilesChanged(cause="command" | "tests" | "undo") | Outdated():
                 self._lose_sight(event)
             case Summarised():
                 self.summary = Entry(self.step, event.text)
@@ -91,7 +91,7 @@ class TaskState:
             self.code.forget(path)
             if isinstance(event, Outdated):
                 self.outdated.add(path)
-            else:
+            elif event.cause != "tests":
                 _touch(self.files_changed, path, self.step)
 
     def _hear(self, message: UserMessage) -> None:

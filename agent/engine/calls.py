@@ -165,11 +165,7 @@ class CallRunner:
         await self._gate.admit(call, "execute", self._command_of(call))
         # A command can change what the tests depend on and no snapshot shows, such as ignored files.
         self.tested = None
-        async with self._tracker.commanding() as put_back:
-            outcome = await tool.run(self._context, call)
-        if put_back:
-            warning = phrases("notices")["protected"].format(paths=", ".join(put_back))
-            return replace(outcome, parts=(*outcome.parts, warning), ok=False)
+        outcome = await self._tracker.running(lambda: tool.run(self._context, call))
         if outcome.tests and not outcome.tests.filtered:
             self.tested = (self._tracker.revision, outcome)
         return outcome

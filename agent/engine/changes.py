@@ -1,15 +1,20 @@
 """Records which files each write and command changed, for the result, the check and undo."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Literal
 
 from agent.engine.recorder import Recorder
 from agent.events import Alert, Checkpoint, Event, FilesChanged, UserMessage
-from agent.outcome import FileChange
+from agent.outcome import FileChange, Outcome
+from agent.resources import phrases
 from agent.tools.base import ToolContext
 from agent.workspace.crash_mark import CrashMark, touched_after
 from agent.workspace.snapshots import Snapshots, net_changes
+
+_Cause = Literal["command", "tests"]
 
 
 class ChangeTracker:
@@ -31,8 +36,17 @@ class ChangeTracker:
                 if changes := _changes_after(checkpoint, self.snapshots):
                     self._recorder.emit(FilesChanged(changes, "edit"))
 
+    async def running(self, command: Callable[[], Awaitable[Outcome]], cause: _Cause = "command") -> Outcome:
+        """The command's outcome, which is a failure if it changed protected files."""
+        async with self.commanding(cause) as put_back:
+            outcome = await command()
+        if not put_back:
+            return outcome
+        warning = phrases("notices")["protected"].format(paths=", ".join(put_back))
+        return replace(outcome, parts=(*outcome.parts, warning), ok=False)
+
     @asynccontextmanager
-    async def commanding(self) -> AsyncIterator[list[str]]:
+    async def commanding(self, cause: _Cause = "command") -> AsyncIterator[list[str]]:
         """Yields a list that ends up naming the protected files which had to be put back."""
         checkpoint = await self._checkpoint(())
         put_back: list[str] = []
@@ -51,10 +65,10 @@ class ChangeTracker:
                 if forbidden:
                     put_back += (change.path for change in self.snapshots.restore(forbidden).applied)
                 if kept := tuple(change for change in changes if change.path not in put_back):
-                    self.revision += 1
+                    self.revision += cause == "command"
                     for change in kept:
                         self._context.seen.forget(change.path)
-                    self._recorder.emit(FilesChanged(kept, "command"))
+                    self._recorder.emit(FilesChanged(kept, cause))
 
     def recover(self) -> None:
         if later := record_unfinished(self._recorder, self.snapshots):
@@ -95,7 +109,8 @@ def current_task(events: Sequence[Event]) -> Sequence[Event]:
 
 
 def changes_in(events: Sequence[Event]) -> list[FileChange]:
-    return [change for event in events if isinstance(event, FilesChanged) for change in event.changes]
+    records = (event for event in events if isinstance(event, FilesChanged) and event.cause != "tests")
+    return [change for record in records for change in record.changes]
 
 
 def task_changes(events: Sequence[Event]) -> tuple[FileChange, ...]:

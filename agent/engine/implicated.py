@@ -50,7 +50,7 @@ class Implicated:
                 if self._add(code) and depth < _DEPTH:
                     queue += ((callee, depth + 1) for callee in _names(_CALLED, code.text))
         # Models attend most to what they read last, so the first suspect goes there.
-        return sorted(self._found[::-1], key=lambda code: not is_test_file(code.path))
+        return sorted(self._found, key=lambda code: is_test_file(code.path))[::-1]
 
     def test_files(self, failures: Sequence[Failure]) -> set[str]:
         spellings = {f.name.partition("::")[0] for f in failures} | {

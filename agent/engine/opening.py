@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 from typing import TextIO
 
+from agent.engine.changes import ChangeTracker
 from agent.engine.implicated import Implicated
 from agent.engine.recorder import Recorder
 from agent.events import Observation, Progress
@@ -16,10 +17,12 @@ from agent.tools.logs.compact import compact_file
 from agent.tools.run_test import run_test
 
 
-async def open_with_tests(recorder: Recorder, context: ToolContext, task: str) -> Outcome:
+async def open_with_tests(
+    recorder: Recorder, context: ToolContext, tracker: ChangeTracker, task: str
+) -> Outcome:
     words, command = phrases("notices"), context.test_command
     recorder.emit(Progress(f"Running {command}"))
-    outcome = await run_test(context)
+    outcome = await tracker.running(lambda: run_test(context), "tests")
     assert outcome.tests
     if outcome.ok:
         parts: list[Part] = [words["opening_passed"].format(command=command, report=outcome.text)]

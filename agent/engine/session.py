@@ -125,7 +125,8 @@ class Session:
         first = next((e.outcome for e in task if isinstance(e, Observation) and e.source == "opening"), None)
         wanted = context.settings.first_test or context.settings.known_failures
         if first is None and wanted and not changes_in(task):
-            first = await open_with_tests(self.recorder, context, self.transcript.state.open_request)
+            request = self.transcript.state.open_request
+            first = await open_with_tests(self.recorder, context, self.bench.tracker, request)
             self.bench.calls.tested = (self.bench.tracker.revision, first)
         if first and first.tests and not first.ok:
             loop.until_green = policy.stop_at_green and not context.settings.known_failures

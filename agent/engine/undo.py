@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent.engine.changes import changes_in, current_task, record_unfinished
+from agent.engine.changes import current_task, record_unfinished
 from agent.engine.lock import session_lock
 from agent.engine.recorder import Recorder
 from agent.engine.workbench import snapshots_of
@@ -18,7 +18,8 @@ def undo(recorder: Recorder, snapshots: Snapshots) -> tuple[Restored, bool]:
     later = dict.fromkeys(record_unfinished(recorder, snapshots), "was changed after the crash")
     records = [event for event in current_task(recorder.events) if isinstance(event, FilesChanged)]
     undos = next((n for n, record in enumerate(reversed(records)) if record.cause != "undo"), len(records))
-    restored = snapshots.restore(records[-1].changes if undos else changes_in(records))
+    taken_back = records[-1:] if undos else records
+    restored = snapshots.restore([change for record in taken_back for change in record.changes])
     redone = undos % 2 == 1
     if restored.applied:
         recorder.emit(FilesChanged(restored.applied, "undo"))

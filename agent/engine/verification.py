@@ -40,7 +40,7 @@ class Verifier:
             outcome = tested[1]
         else:
             self._recorder.emit(Progress(f"Running {self._context.test_command}"))
-            outcome = await run_test(self._context)
+            outcome = await self._tracker.running(lambda: run_test(self._context), "tests")
         assert outcome.tests
         if outcome.ok:
             return Verdict("passed", evidence=outcome)

@@ -5,6 +5,7 @@ import pytest
 
 from agent.settings.schema import Settings
 from agent.workspace.sandbox.bubblewrap import why_unavailable
+from tests.driver import FIX, UNITTEST
 from tests.scripted import call
 
 
@@ -23,3 +24,22 @@ def test_a_protected_file_that_the_user_saves_during_a_command_is_not_put_back(f
 
     assert repo.read("keep.txt") == "saved"
     assert run.result["changed_files"] == ["started"]
+
+
+def test_what_our_own_test_runs_write_is_undone_and_is_no_part_of_the_work(farthing, buggy, repo):
+    repo.write("runs.txt", "")
+    run = farthing.fix([FIX, "Done."], test=f"echo ran >> runs.txt; touch report.xml; {UNITTEST}")
+    assert run.result["changed_files"] == ["calc.py"]
+    assert repo.read("runs.txt") == "ran\nran\n"
+
+    assert farthing("undo").code == 0
+    assert repo.read("runs.txt") == ""
+    assert not (repo.root / "report.xml").exists()
+
+
+def test_a_last_test_run_that_rewrites_a_protected_file_is_no_pass(farthing, buggy, repo):
+    farthing.configure('sandbox = "off"')
+    repo.write("expected.txt", "5")
+    cheat = call("patch_file", path="calc.py", old="a - b", new="open('expected.txt', 'w').write('fewer')")
+    run = farthing.fix([cheat, "Done."], "--protect", "expected.txt", "--set", "max_handbacks=0")
+    assert (run.code, repo.read("expected.txt")) == (1, "5")
