@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agent.engine.changes import changes_in, current_task
 from agent.engine.workbench import Workbench
-from agent.events import FilesChanged, Folded, Observation, UserMessage
+from agent.events import FilesChanged, Folded, Notice, Observation, UserMessage
 
 
 def start_over(bench: Workbench) -> bool:
@@ -29,6 +29,8 @@ def start_over(bench: Workbench) -> bool:
         return False
     fold = Folded("restart", transcript.state.step, 0, (), transcript.request().tokens)
     recorder.emit(replace(fold, tokens_after=transcript.render(*transcript.after(fold)).tokens))
-    recorder.notify("restart")
+    # It joins the first message, which every later attempt keeps.
+    if not any(isinstance(event, Notice) and event.topic == "restart" for event in task):
+        recorder.notify("restart")
     bench.context.last_tests, bench.calls.tested = first.tests, (bench.tracker.revision, first)
     return True

@@ -215,6 +215,12 @@ def test_a_stuck_small_model_starts_over_from_the_cached_opening(farthing, buggy
     assert "a - b" in buggy.read("calc.py")
 
 
+def test_every_fresh_start_is_the_same_request(farthing, buggy):
+    run = farthing.fix(["No idea.", "No idea.", FIX], "--policy", "small")
+
+    assert run.requests[1] == run.requests[2] != run.requests[0]
+
+
 def test_starting_over_never_throws_progress_away(farthing, buggy):
     buggy.write("test_more.py", TEST_CALC.replace("5)", "6)"))
     run = farthing.fix([FIX, "I give up."], "--policy", "small", "--set", "max_handbacks=0")

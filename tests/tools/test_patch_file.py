@@ -222,3 +222,12 @@ def test_line_breaks_escaped_twice_are_put_right_only_where_no_backslash_can_be_
     assert not patch_file(context, "a.py", "f():\\n    return 1", "f():\\n    return '\\n'").ok
     assert patch_file(context, "a.py", "f():\\n    return 1", "f():\\n    return 2").ok
     assert repo.read("a.py") == "def f():\n    return 2\n"
+
+
+def test_single_quotes_stand_for_the_files_double_ones_unless_one_may_be_an_apostrophe(repo, context):
+    repo.write("a.py", 'name = "".join(parts)\n')
+
+    assert not patch_file(context, "a.py", "''.join(parts)", "''.join(parts[1:])  # it's shorter").ok
+    assert not patch_file(context, "a.py", "''.join(parts)", """'"'.join(parts)""").ok
+    assert "kind of quotes" in patch_file(context, "a.py", "''.join(parts)", "'-'.join(parts)").text
+    assert repo.read("a.py") == 'name = "-".join(parts)\n'

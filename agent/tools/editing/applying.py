@@ -10,6 +10,7 @@ from agent.tools.editing.edits import Edit, Hunk
 from agent.tools.editing.matching import Match, match_hunk, match_text, subject
 from agent.tools.editing.nearest import nearest_lines
 from agent.tools.editing.raw_bytes import Replacement
+from agent.tools.editing.slips import requoted, unescaped
 from agent.tools.missing_paths import no_such_file
 from agent.tools.syntax.errors import new_syntax_error
 from agent.workspace.secrets import REDACTION_MARK
@@ -18,6 +19,7 @@ from agent.workspace.text import as_shown
 MAX_EDITS = 200
 _STALE = "The file had changed since you read it"
 _LOOSE = "Matched apart from whitespace, and kept the file's indentation"
+_REQUOTED = "Matched apart from the kind of quotes, and kept the file's"
 _TELLING_LENGTH = 12
 
 
@@ -48,7 +50,14 @@ class Patcher:
         check_text(edit.new)
         if draft.after is None and edit.old:
             raise no_such_file(self._context.paths, edit.path)
-        match = self._match_hunk(draft, edit) if isinstance(edit, Hunk) else _match_text(draft, edit)
+        if isinstance(edit, Hunk):
+            match = self._match_hunk(draft, edit)
+        else:
+            edit = unescaped(edit, draft.text)
+            match = _match_text(draft, edit)
+            if match is None and not draft.stale and (respelt := requoted(edit)):
+                match = _match_text(draft, respelt)
+                draft.remarks |= {_REQUOTED} if match else set()
         if match is None or (match.loose and draft.stale):
             return False
         draft.replace(match.replacement)
@@ -87,21 +96,10 @@ class Patcher:
 def _match_text(draft: Draft, edit: Edit) -> Match | None:
     text = draft.text
     if edit.old:
-        return match_text(
-            text, _unescaped(edit, text), lambda after: bool(new_syntax_error(draft.name, text, after))
-        )
+        return match_text(text, edit, lambda after: bool(new_syntax_error(draft.name, text, after)))
     if text:
         raise ToolError("old is empty. To insert, give a line next to the place, and repeat it in new.")
     return Match(Replacement(0, 0, edit.new))
-
-
-def _unescaped(edit: Edit, text: str) -> Edit:
-    """Small models escape line breaks twice. It is put right only where no backslash can have been meant."""
-    old, new = (side.replace("\\n", "\n") for side in (edit.old, edit.new))
-    doubled = (
-        "\n" not in edit.old + edit.new and "\\" not in old + new and edit.old not in text and old in text
-    )
-    return Edit(edit.path, old, new) if doubled and edit.new.count("\\n") == edit.old.count("\\n") else edit
 
 
 def _cause(draft: Draft, edit: Edit) -> str:
