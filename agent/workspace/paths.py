@@ -92,12 +92,12 @@ class Paths:
         return path
 
     def _without_invented_root(self, spelling: str) -> str:
-        """Models write /path/to/a.py or /testbed/a.py for a.py. A folder that exists is never taken so."""
+        """Models write /a.py, /path/to/a.py or /testbed/a.py for a.py. What exists is never taken so."""
         _check_spelling(spelling)
         root, *folders = spelling.split("/")
-        if root or len(folders) < 2 or ".." in folders or os.path.lexists(f"/{folders[0]}"):
+        if root or not folders or ".." in folders or os.path.lexists(f"/{folders[0]}"):
             return spelling
-        tails = ("/".join(folders[start:]) for start in range(1, len(folders)))
+        tails = ("/".join(folders[start:]) for start in range(len(folders)))
         return next((tail for tail in tails if os.path.isfile(self.root / tail)), spelling)  # noqa: PTH113
 
     def _locate(self, spelling: str, folders: list[Path]) -> Path:

@@ -96,6 +96,9 @@ def test_an_invented_root_stands_for_the_repository_but_a_real_folder_never_does
     deep, paths = repo.write("src/a.py", ""), Paths(repo.root, protect=["/a.py"])
 
     assert paths.for_writing("/path/to/src/a.py") == deep
+    assert paths.for_reading("/a.py") == repo.root / "a.py"
+    nested = repo.write("invented/a.py", "")
+    assert paths.for_reading("/invented/a.py") == nested
     for spelling in ("/path/to/new.py", str(tmp_path / "a.py"), "/path/to/a.py", "/path/../src/a.py"):
         with pytest.raises(ToolError):
             paths.for_writing(spelling)
