@@ -159,7 +159,8 @@ class CallRunner:
         holders = self._recorder.transcript.state.code.files_holding(call.arguments.get("old") or "")
         if len(holders) != 1 or holders[0] == posixpath.normpath(call.arguments.get("path", "")):
             return []
-        return [phrases("notices")["other_file"].format(path=holders[0])]
+        hint = "protected_file" if self._context.paths.is_protected(holders[0]) else "other_file"
+        return [phrases("notices")[hint].format(path=holders[0])]
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
         await self._gate.admit(call, "execute", self._command_of(call))

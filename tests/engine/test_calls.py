@@ -161,6 +161,14 @@ def test_secrets_reach_no_request_no_output_and_no_database_page(farthing, buggy
     assert password not in everything
 
 
+def test_a_patch_that_quotes_a_protected_test_is_not_sent_there(farthing, buggy):
+    buggy.write("test_calc.py", buggy.read("test_calc.py").replace("(self):", "(self):\n        self.id()"))
+    astray = call("patch_file", path="calc.py", old="add(2, 3), 5)", new="add(2, 3), -1)")
+    run = farthing.fix([astray, FIX], "--policy", "small")
+
+    assert "That text is in test_calc.py, which is read-only" in run.results[0]
+
+
 @pytest.mark.parametrize("policy", ["default", "small"])
 def test_a_patch_sent_to_the_wrong_file_is_told_the_right_one(farthing, buggy, policy):
     buggy.write("test_calc.py", buggy.read("test_calc.py").replace("(self):", "(self):\n        self.id()"))
