@@ -1,5 +1,6 @@
 """Finds the code that failing tests point at, so that a fix need not spend turns looking for it."""
 
+import builtins
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -20,11 +21,13 @@ _MOST_FAILURES = 4
 _MOST_LOOKUPS = 16
 _LARGEST_FILE = 2_000_000
 _LINES_AROUND = 6
+_TASK_CHARACTERS = 4000
 # What a test calls, and what that calls. Any further is mostly noise.
 _DEPTH = 2
 # A name with more definitions than this does not point at one.
 _MOST_NAMESAKES = 2
-_CALLED = re.compile(r"\b([A-Za-z_]\w{1,80})(?=\()|\b([A-Z][A-Z\d_]{2,80})\b")
+_BUILT_IN = rf"(?<!\.)(?:{'|'.join(dir(builtins))})\("
+_CALLED = re.compile(rf"\b(?!{_BUILT_IN})([A-Za-z_]\w{{1,80}})(?=\()|\b([A-Z][A-Z\d_]{{2,80}})\b")
 _QUOTED = re.compile(r"`([A-Za-z_][\w.]{1,80})|\b([A-Za-z]\w{0,40}(?:_\w|[a-z][A-Z])\w{0,40})\b")
 
 
@@ -39,14 +42,16 @@ class Implicated:
         for frame in sorted(frames, key=lambda code: is_test_file(code.path)):
             self._add(frame)
         texts = [frame.text for frame in frames if is_test_file(frame.path)] + [f.text for f in frames]
-        names = [*_names(_QUOTED, task[:4000]), *(name for text in texts for name in _names(_CALLED, text))]
+        task = task[:_TASK_CHARACTERS]
+        names = [*_names(_QUOTED, task), *(name for text in [task, *texts] for name in _names(_CALLED, text))]
+        words = set(re.findall(r"\w+", "\n".join([task, *texts])))
         queue, asked = deque((name, 1) for name in names), set[str]()
         while queue and len(asked) < _MOST_LOOKUPS and self._room > 0:
             name, depth = queue.popleft()
             if name in asked:
                 continue
             asked.add(name)
-            for code in self._definitions(name):
+            for code in self._definitions(name, words):
                 if self._add(code) and depth < _DEPTH:
                     queue += ((callee, depth + 1) for callee in _names(_CALLED, code.text))
         # Models attend most to what they read last, so the first suspect goes there.
@@ -97,7 +102,8 @@ class Implicated:
                 return code
         return None
 
-    def _definitions(self, name: str) -> list[Code]:
+    def _definitions(self, name: str, words: set[str]) -> list[Code]:
+        """Of many namesakes, only those in a class that is among `words`."""
         try:
             hits = find_definitions(self._paths, name)
         except ToolError:
@@ -107,7 +113,10 @@ class Implicated:
             for hit in hits
             if hit.definition.name == name.rpartition(".")[2]
             and not (is_test_file(hit.path) or is_vendored(hit.path) or hit.is_secondary)
+            and (hit.definition.kind != "variable" or name.isupper() or "." not in hit.definition.qualname)
         ]
+        if len(hits) > _MOST_NAMESAKES:
+            hits = [hit for hit in hits if words.intersection(hit.definition.qualname.split(".")[-2:-1])]
         return [hit.code for hit in hits] if len(hits) <= _MOST_NAMESAKES else []
 
     def _add(self, code: Code) -> bool:

@@ -22,6 +22,17 @@ def test_a_fix_opens_with_the_failure_and_ends_with_proof(farthing, buggy, wire)
     assert farthing.sql("SELECT tool_name FROM ledger ORDER BY turn_index") == [("patch_file",), (None,)]
 
 
+def test_the_opening_tells_namesakes_apart_by_the_class_that_the_task_names(farthing, repo):
+    for name in ("Circle", "Square", "Ring"):
+        source = f"class {name}:\n    def area(self):\n        return len('{name} area')\n"
+        repo.write(f"{name.lower()}.py", source + "\n    def len(self):\n        pass\n" * (name == "Ring"))
+    run = farthing.fix(["No."], "--set", "max_handbacks=0", task="Square.area() is wrong.", test="false")
+
+    assert "Square area" in run.text(0)
+    assert "Circle area" not in run.text(0)
+    assert "def len" not in run.text(0)
+
+
 def test_people_get_the_answer_on_stdout_and_the_bill_last_on_stderr(farthing, buggy):
     run = farthing.scripted([FIX, "Fixed \x1b[2J[/dim]"], "fix", "x", "--test", UNITTEST)
 
