@@ -99,7 +99,8 @@ async def _attempt(
             (keep / f"{run.task}-{run.repeat}.json").write_text(json.dumps(record, indent=1))
         run = _tally(run, record, profile)
         if not run.requests:
-            return run.updated(status="error", reason=output.decode(errors="replace").strip()[-500:])
+            last_words = output.decode(errors="replace").strip()[-500:]
+            return run.updated(status="error", reason="no reply in time" if code is None else last_words)
         return await grade(run.updated(status="timeout") if code is None else run, prepared, before, root)
 
 

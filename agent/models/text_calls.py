@@ -27,6 +27,10 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}<`]', re.DOTALL)
 _NAME_KEYS = ("tool", "tool_name", "name", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "params", "args", "input")
 _NAMED = re.compile(rf'"(?:{"|".join(_NAME_KEYS)})"\s*+:\s*+"([\w-]{{1,64}})"')
+_ANNOUNCEMENT = re.compile(
+    r"(?:\bCall|(?:I will|I'll) call)(?: the)? `?(\w++)`? [^\n:]*+:\s*+(?:```json\s*+)?\Z"
+)
+_ANNOUNCEMENT_LENGTH = 120
 _JSON_START = re.compile(r"\s*+(?=\{)")
 _PARAMETER = re.compile(r"\s*+<parameter=([\w-]{1,64})>\n?(.*?)\n?</parameter>", re.DOTALL)
 _FUNCTION_END = re.compile(r"\s*+</function>")
@@ -115,13 +119,20 @@ class _Scanner:
         end = _json_end(self._text, mark.end())
         source = self._text[mark.end() : end]
         try:
-            calls = _calls_in(parse_json(source), self._tools)
+            value = parse_json(source)
         except ToolError as error:
             name = next((name for name in _NAMED.findall(source) if name in self._tools), "")
             if name or (mark.lastgroup == "tagged" and self._tools):
                 return self._broken(mark, name, str(error))
             return end
+        calls = _calls_in(value, self._tools) or self._announced(value, mark.start())
         return self._take_out(mark.start(), end, calls) if calls else end
+
+    def _announced(self, arguments: object, start: int) -> list[TextCall]:
+        """Bare arguments, after words such as "Call patch_file with these:"."""
+        words = _ANNOUNCEMENT.search(self._text, max(start - _ANNOUNCEMENT_LENGTH, self._kept_to), start)
+        known = words and words[1] in self._tools and isinstance(arguments, dict)
+        return [TextCall(words[1], arguments)] if words and known else []
 
     def _function(self, mark: re.Match[str]) -> int:
         name, at = mark["name"], mark.end()

@@ -92,9 +92,20 @@ def test_calls_are_recovered_from_text(written):
     assert (summary(twice), twice.text) == (summary(reply) * 2, "")
 
 
+@pytest.mark.parametrize("fence", ["{}", "```json\n{}\n```"])
+@pytest.mark.parametrize(
+    "words", ["Call search_symbol with:", "I'll call the `search_symbol` tool like this:"]
+)
+def test_bare_arguments_belong_to_the_call_that_is_announced(words, fence):
+    reply = read(f"{words}\n\n" + fence.format('{"name": "f"}'))
+    assert (summary(reply), reply.text) == ([("search_symbol", {"name": "f"}, "")], words)
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        'I called search_symbol with:\n{"name": "f"}',
+        'Call the API with:\n{"name": "f"}',
         '{"name": "unknown", "arguments": {}}',
         f"<tool_response>\n{CALL}\n</tool_response>",
         f"<tool_response><tool_call>{CALL}</tool_call>",
