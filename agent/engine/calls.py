@@ -4,7 +4,6 @@ Every call gets exactly one result, whatever happens.
 """
 
 import asyncio
-import posixpath
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from agent.context.blocks import compact_json
 from agent.engine.approvals import Gate
 from agent.engine.budget import Budget, BudgetError
 from agent.engine.changes import ChangeTracker
+from agent.engine.misdirected import redirected, right_file
 from agent.engine.prefix import mounted_tools
 from agent.engine.recorder import Recorder
 from agent.errors import FarthingError, ProviderError, ToolError
@@ -143,24 +143,18 @@ class CallRunner:
             return await tool.run(self._context, call)
 
     async def _write(self, tool: Tool, call: Call) -> Outcome:
+        shown, paths = self._recorder.transcript.state.code, self._context.paths
+        call = redirected(call, shown, paths)
         try:
             preview = tool.preview(self._context, call)
         except ToolError as error:
-            raise ToolError(" ".join([str(error), *self._right_file(call)])) from None
+            raise ToolError(" ".join([str(error), *right_file(call, shown, paths)])) from None
         if not preview.ok:
-            return replace(preview, parts=(*preview.parts, *self._right_file(call)))
+            return replace(preview, parts=(*preview.parts, *right_file(call, shown, paths)))
         diff = "".join(edit.diff for edit in preview.edits)
         await self._gate.admit(call, "write", self._recorder.redact(diff))
         async with self._tracker.editing(tuple(edit.path for edit in preview.edits)):
             return await tool.run(self._context, call)
-
-    def _right_file(self, call: Call) -> list[str]:
-        """A hint for a patch that quotes one file and names another."""
-        holders = self._recorder.transcript.state.code.files_holding(call.arguments.get("old") or "")
-        if len(holders) != 1 or holders[0] == posixpath.normpath(call.arguments.get("path", "")):
-            return []
-        hint = "protected_file" if self._context.paths.is_protected(holders[0]) else "other_file"
-        return [phrases("notices")[hint].format(path=holders[0])]
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
         await self._gate.admit(call, "execute", self._command_of(call))

@@ -42,7 +42,7 @@ class Loop:
         self._checked_revision = bench.tracker.revision
         self._handbacks = self._reminders = self._restarts = 0
         self._patches: list[dict[str, Any]] = []
-        self._warned_of_budget = False
+        self._tried = self._warned_of_budget = False
 
     async def run(self) -> Ending:
         while True:
@@ -59,7 +59,7 @@ class Loop:
             self._after_step()
 
     async def _after_calls(self, results: list[ToolResult]) -> Ending | None:
-        self._reminders = 0
+        self._reminders, self._tried = 0, True
         changed = self._bench.tracker.revision != self._checked_revision
         if self.until_green and changed and await self._check(hand_back=True):
             return Ending("done")
@@ -77,9 +77,10 @@ class Loop:
         return None
 
     async def _after_answer(self, reply: Reply) -> Ending | None:
-        if self._start_over():
+        # A first answer may be the right diagnosis, short of the call. That is worth a reminder.
+        if (self._tried or reply.cut_short) and self._start_over():
             return None
-        self.answer = reply.text.strip()
+        self._tried, self.answer = True, reply.text.strip()
         if (reply.cut_short or not self.answer) and self._reminders < _MOST_REMINDERS:
             self._reminders += 1
             self._recorder.notify("cut_short" if reply.cut_short else "empty")
@@ -106,6 +107,7 @@ class Loop:
         if not (self.until_green and red and self._restarts < allowed and start_over(self._bench)):
             return False
         self._restarts += 1
+        self._tried, self._handbacks = False, 0
         self._guard, self._patches, self._checked_revision = LoopGuard(), [], self._bench.tracker.revision
         return True
 

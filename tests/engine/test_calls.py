@@ -169,10 +169,24 @@ def test_a_patch_that_quotes_a_protected_test_is_not_sent_there(farthing, buggy)
     assert "That text is in test_calc.py, which is read-only" in run.results[0]
 
 
-@pytest.mark.parametrize("policy", ["default", "small"])
-def test_a_patch_sent_to_the_wrong_file_is_told_the_right_one(farthing, buggy, policy):
+def test_a_patch_that_cannot_be_meant_for_a_protected_file_goes_to_the_one_it_quotes(farthing, buggy):
+    astray = call("patch_file", path="test_calc.py", old="return a - b", new="return a + b")
+    run = farthing.fix([astray], "--policy", "small")
+
+    assert (run.results[0], run.code, run.result["changed_files"]) == ("Patched calc.py:2", 0, ["calc.py"])
+
+
+def test_a_patch_is_not_redirected_from_a_protected_file_that_has_the_text(farthing, buggy):
+    buggy.write("vendored.py", buggy.read("calc.py").replace("add", "sub"))
+    meant = call("patch_file", path="vendored.py", old="return a - b", new="return b - a")
+    run = farthing.fix([meant, FIX, "Done."], "--protect", "vendored.py")
+
+    assert "vendored.py is read-only" in run.results[0]
+
+
+def test_a_patch_sent_to_the_wrong_file_is_told_the_right_one(farthing, buggy):
     buggy.write("test_calc.py", buggy.read("test_calc.py").replace("(self):", "(self):\n        self.id()"))
     astray = call("patch_file", path="test_calc.py", old="return a - b", new="return a + b")
-    run = farthing.fix([astray, FIX, "Done."], "--policy", policy)
+    run = farthing.fix([astray, FIX, "Done."])
 
     assert "That text is in calc.py" in run.results[0]

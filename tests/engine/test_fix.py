@@ -227,9 +227,16 @@ def test_a_stuck_small_model_starts_over_from_the_cached_opening(farthing, buggy
 
 
 def test_every_fresh_start_is_the_same_request(farthing, buggy):
-    run = farthing.fix(["No idea.", "No idea.", FIX], "--policy", "small")
+    run = farthing.fix([*["No idea."] * 4, FIX], "--policy", "small")
 
-    assert run.requests[1] == run.requests[2] != run.requests[0]
+    assert run.requests[2] == run.requests[4] != run.requests[0]
+
+
+def test_a_diagnosis_without_a_call_is_kept_and_the_call_is_asked_for(farthing, buggy):
+    run = farthing.fix(["It subtracts.", FIX], "--policy", "small")
+
+    assert "It subtracts.\nNot done" in run.text(1)
+    assert run.code == 0
 
 
 def test_starting_over_never_throws_progress_away(farthing, buggy):
