@@ -9,6 +9,7 @@ from agent.bench.environment import task_variables
 from agent.bench.sources import Prepared, scratch
 from agent.bench.tasks import BrokenTaskError, Spec
 from agent.bench.trees import Changes, apply_patch, check_out
+from agent.display import counted
 from agent.settings.schema import Settings
 from agent.tools.logs.compact import compact
 from agent.workspace.paths import Paths
@@ -94,7 +95,7 @@ def judge(spec: Spec, before: Tested, after: Tested) -> Grade:
     wanted = set(spec.fail_to_pass) or before.failing
     still, newly = sorted(after.failing & wanted), sorted(after.failing - before.failing)
     # Skipped tests, and a run that ends early, fail nothing. Only the count of passes shows them.
-    least = spec.pass_count or (None if before.passed is None else before.passed + len(spec.fail_to_pass))
+    least = spec.pass_count or (None if before.passed is None else before.passed + len(wanted))
     if after.exit_code is None:
         reason = "the tests ran out of time"
     elif newly:
@@ -104,7 +105,7 @@ def judge(spec: Spec, before: Tested, after: Tested) -> Grade:
     elif after.exit_code and not (after.complete and after.failing):
         reason = f"the tests end with exit code {after.exit_code}"
     elif least is not None and (after.passed is None or after.passed < least):
-        reason = f"{after.passed or 0} tests passed, and {least} should"
+        reason = f"{counted(after.passed or 0, 'test')} passed, and {least} should"
     else:
         reason = ""
     return Grade(tuple(still), tuple(newly), reason)

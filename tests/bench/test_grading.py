@@ -18,8 +18,8 @@ BEFORE = grading.Tested(1, frozenset({"test_calc.T.test_five"}), 1, True, "")
 def graded(make_task, tmp_path):
     """Grades a workspace in which these files were written, or with None removed."""
 
-    async def graded(files):
-        task, workspace = prepare(make_task()), tmp_path / "workspace"
+    async def graded(files, **changes):
+        task, workspace = prepare(make_task(**changes)), tmp_path / "workspace"
         check_out(task.tree, workspace)
         shutil.rmtree(workspace / ".git")
         for name, content in files.items():
@@ -62,6 +62,13 @@ async def test_what_only_looks_like_a_fix(graded, files, reason):
     run = await graded(files)
     assert run.verdict == "not_fixed"
     assert reason in run.reason
+
+
+@pytest.mark.parametrize("named", [{}, {"fail_to_pass": None}])
+async def test_skipping_only_the_failing_test_fixes_nothing(graded, named):
+    code = "import unittest\ndef double(n):\n    if n == 5:\n        raise unittest.SkipTest\n    return 4\n"
+    run = await graded({"calc.py": code}, **named)
+    assert (run.verdict, run.reason) == ("not_fixed", "1 test passed, and 2 should")
 
 
 async def test_a_ruined_workspace_is_the_agents_failure_and_not_the_tasks(make_task, tmp_path):
