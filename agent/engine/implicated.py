@@ -28,6 +28,9 @@ _DEPTH = 2
 _MOST_NAMESAKES = 2
 _BUILT_IN = rf"(?<!\.)(?:{'|'.join(dir(builtins))})\("
 _CALLED = re.compile(rf"\b(?!{_BUILT_IN})([A-Za-z_]\w{{1,80}})(?=\()|\b([A-Z][A-Z\d_]{{2,80}})\b")
+_LOCAL = re.compile(
+    r"(?:^|[(,]|\b(?:let|const|var) )[ \t]{0,80}([a-z_]\w{1,80})(?::| =) (?!\1\()", re.MULTILINE
+)
 _QUOTED = re.compile(r"`([A-Za-z_][\w.]{1,80})|\b([A-Za-z]\w{0,40}(?:_\w|[a-z][A-Z])\w{0,40})\b")
 
 
@@ -53,7 +56,7 @@ class Implicated:
             asked.add(name)
             for code in self._definitions(name, words):
                 if self._add(code) and depth < _DEPTH:
-                    queue += ((callee, depth + 1) for callee in _names(_CALLED, code.text))
+                    queue += ((callee, depth + 1) for callee in _callees(code.text))
         # Models attend most to what they read last, so the first suspect goes there.
         return sorted(self._found, key=lambda code: is_test_file(code.path))[::-1]
 
@@ -151,3 +154,9 @@ def _distinct(failures: Sequence[Failure]) -> Iterator[Failure]:
 
 def _names(pattern: re.Pattern[str], text: str) -> list[str]:
     return list(dict.fromkeys((found[1] or found[2]).rstrip(".") for found in pattern.finditer(text)))
+
+
+def _callees(code: str) -> list[str]:
+    """A parameter or variable that is called has nothing to do with its namesakes elsewhere."""
+    local = set(_LOCAL.findall(code))
+    return [name for name in _names(_CALLED, code) if name not in local or f".{name}(" in code]

@@ -33,6 +33,15 @@ def test_the_opening_tells_namesakes_apart_by_the_class_that_the_task_names(fart
     assert "def len" not in run.text(0)
 
 
+def test_the_opening_does_not_take_a_called_parameter_for_its_namesake(farthing, repo):
+    repo.write("build.py", "def build(maker: type, text):\n    return {'tidy': tidy(maker(text))}\n")
+    repo.write("parts.py", "def maker():\n    return 'unrelated'\n\n\ndef tidy(made):\n    return 'callee'\n")
+    run = farthing.fix(["No."], "--set", "max_handbacks=0", task="build() is wrong.", test="false")
+
+    assert "'callee'" in run.text(0)
+    assert "'unrelated'" not in run.text(0)
+
+
 def test_people_get_the_answer_on_stdout_and_the_bill_last_on_stderr(farthing, buggy):
     run = farthing.scripted([FIX, "Fixed \x1b[2J[/dim]"], "fix", "x", "--test", UNITTEST)
 

@@ -106,7 +106,9 @@ def test_the_result_is_one_line_with_splices_and_a_diff(context, repo):
 
 def test_a_new_syntax_error_is_reported(context, repo):
     repo.write("a.py", "a = 1\n")
-    assert patch_file(context, "a.py", "1", "(1").text.startswith("Patched a.py:1\nSyntax error at line 1")
+    assert patch_file(context, "a.py", "a = 1", "a = (1").text.startswith(
+        "Patched a.py:1\nSyntax error at line 1"
+    )
 
 
 @pytest.mark.parametrize(
@@ -231,3 +233,10 @@ def test_single_quotes_stand_for_the_files_double_ones_unless_one_may_be_an_apos
     assert not patch_file(context, "a.py", "''.join(parts)", """'"'.join(parts)""").ok
     assert "kind of quotes" in patch_file(context, "a.py", "''.join(parts)", "'-'.join(parts)").text
     assert repo.read("a.py") == 'name = "-".join(parts)\n'
+
+
+def test_a_scrap_that_matched_by_chance_shows_the_line_that_it_changed(repo, context):
+    repo.write("a.py", "RETRIES = 3\nPAUSE = 0.5\n")
+
+    assert patch_file(context, "a.py", "5", "7").text == "Patched a.py:2. The line is now: PAUSE = 0.7"
+    assert patch_file(context, "a.py", "RETRIES = 3", "RETRIES = 4").text == "Patched a.py:1"

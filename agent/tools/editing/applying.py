@@ -21,6 +21,8 @@ _STALE = "The file had changed since you read it"
 _LOOSE = "Matched apart from whitespace, and kept the file's indentation"
 _REQUOTED = "Matched apart from the kind of quotes, and kept the file's"
 _TELLING_LENGTH = 12
+_SCRAP_LENGTH = 3
+_ECHO_LENGTH = 160
 
 
 class Patcher:
@@ -61,6 +63,7 @@ class Patcher:
         if match is None or (match.loose and draft.stale):
             return False
         draft.replace(match.replacement)
+        draft.remarks |= _echo(draft, edit, match)
         draft.remarks |= {remark for remark, due in ((_LOOSE, match.loose), (_STALE, draft.stale)) if due}
         if isinstance(edit, Hunk) and edit.deletes:
             if draft.text or (self._context.paths.root / edit.path).is_symlink():
@@ -100,6 +103,15 @@ def _match_text(draft: Draft, edit: Edit) -> Match | None:
     if text:
         raise ToolError("old is empty. To insert, give a line next to the place, and repeat it in new.")
     return Match(Replacement(0, 0, edit.new))
+
+
+def _echo(draft: Draft, edit: Edit, match: Match) -> set[str]:
+    """A scrap such as `5` can be unique by chance, in a line that the model did not mean."""
+    if not 0 < len(edit.old) <= _SCRAP_LENGTH or "\n" in edit.old + edit.new:
+        return set()
+    text, at = draft.text, match.replacement.start
+    line = text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0].strip()
+    return {f"The line is now: {line}"} if line != edit.new.strip() and len(line) <= _ECHO_LENGTH else set()
 
 
 def _cause(draft: Draft, edit: Edit) -> str:

@@ -69,7 +69,9 @@ class Trace:
             return
         if not self._errors:
             self.error(text)
-        elif (count := len(self._errors[-1])) <= _MAX_DETAILS:
+        elif (count := len(self._errors[-1])) <= _MAX_DETAILS and not _repeats(
+            self._errors[-1][0].text, text
+        ):
             self._errors[-1].append(self._line("error", _CAUSE + count / 3, text))
 
     def frame(self, text: str, path: str, line: str) -> None:
@@ -120,3 +122,9 @@ class Trace:
         failure = Failure(self.name, "\n".join(line.text for line in message[:4]), places)
         headline = message[0].text if message else ""
         return Problem(failure, f"FAILED {self.name}" if title is None else title, headline, lines)
+
+
+def _repeats(headline: str, detail: str) -> bool:
+    """A diff of two values that the headline quotes whole adds only signs, which models read backwards."""
+    sign, _, value = detail.strip().partition(" ")
+    return sign in ("-", "+") and repr(value) in headline

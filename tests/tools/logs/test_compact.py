@@ -47,6 +47,17 @@ def test_locations_run_from_the_test_to_the_fault(name, outer, inner):
     assert (Location(*outer), Location(*inner)) in ends
 
 
+def test_a_diff_is_kept_only_where_it_says_more_than_the_message():
+    short = "AssertionError: assert '1.0 kg' == '1 kg'\nE   - 1 kg\nE   + 1.0 kg"
+    clipped = "AssertionError: assert 'tea...3.0 kg' == 'tea...3 kg'\nE   - tea, 3 kg\nE   + tea, 3.0 kg"
+    report = compact(pytest_log(("a.py:1", short), ("b.py:1", clipped)), 600)
+    assert [failure.message.splitlines()[1:] for failure in report.failures] == [
+        [],
+        ["- tea, 3 kg", "+ tea, 3.0 kg"],
+    ]
+    assert "assert '1.0 kg' == '1 kg'" in report.text
+
+
 @pytest.mark.parametrize("name", ["pytest_color", "go_panic", "node_test_spec", "cargo_compile_error"])
 def test_time_stamps_line_ends_and_block_size_change_nothing(name, monkeypatch):
     expected = compact(log(name), 600)
