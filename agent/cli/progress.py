@@ -99,6 +99,9 @@ def print_summary(result: Result, line_counts: Mapping[str, tuple[int, int]], ki
     for path, (added, removed) in line_counts.items():
         flag = "  (existing tests altered or removed: review them)" if path in result.altered_tests else ""
         click.echo(f"{plain(path)}  +{added} -{removed}{flag}")
+    if kind == "fix" and not (result.exit_code or result.changed_files):
+        # The answer may well describe an edit that was never made.
+        click.echo("No file was changed.")
     console = Console(stderr=True, soft_wrap=True)
     if result.exit_code:
         label = (

@@ -51,6 +51,13 @@ def test_people_get_the_answer_on_stdout_and_the_bill_last_on_stderr(farthing, b
     assert run.err.endswith("cost unknown\n")
 
 
+def test_an_edit_that_was_only_described_is_exposed_where_no_test_can_tell(farthing, repo):
+    repo.write("limits.py", "RETRIES = 3\n")
+    run = farthing.scripted(["RETRIES is now 5."], "fix", "Raise RETRIES by two.")
+
+    assert run.out.startswith("RETRIES is now 5.\nNo file was changed.\nDone, but unverified.")
+
+
 def test_a_false_claim_is_handed_back_a_bounded_number_of_times(farthing, buggy):
     run = farthing.fix(lambda _: "Fixed, the tests pass.", "--set", "max_handbacks=2")
 
