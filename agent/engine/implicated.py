@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -31,6 +31,8 @@ _CALLED = re.compile(rf"\b(?!{_BUILT_IN})([A-Za-z_]\w{{1,80}})(?=\()|\b([A-Z][A-
 _LOCAL = re.compile(
     r"(?:^|[(,]|\b(?:let|const|var) )[ \t]{0,80}([a-z_]\w{1,80})(?::| =) (?!\1\()", re.MULTILINE
 )
+_HANDED_OVER = re.compile(r"\w=([a-z_]\w{1,80})(?=[,)])")
+_TYPE_NAMED = re.compile(r"'([A-Z]\w{1,80})' object|(?:type|struct|enum) [`']&?([A-Z]\w{1,80})[`']")
 _QUOTED = re.compile(r"`([A-Za-z_][\w.]{1,80})|\b([A-Za-z]\w{0,40}(?:_\w|[a-z][A-Z])\w{0,40})\b")
 
 
@@ -40,13 +42,14 @@ class Implicated:
         self._found: list[Code] = []
 
     def code(self, task: str, failures: Sequence[Failure]) -> list[Code]:
-        """The frames of each failure, then what the task names and the tests call."""
+        """The frames of each failure, then what the task names, the tests call and the errors blame."""
         frames = [frame for failure in _distinct(failures) for frame in self._frames(failure)]
         for frame in sorted(frames, key=lambda code: is_test_file(code.path)):
             self._add(frame)
         texts = [frame.text for frame in frames if is_test_file(frame.path)] + [f.text for f in frames]
         task = task[:_TASK_CHARACTERS]
         names = [*_names(_QUOTED, task), *(name for text in [task, *texts] for name in _names(_CALLED, text))]
+        names += (name for failure in _distinct(failures) for name in _names(_TYPE_NAMED, failure.message))
         words = set(re.findall(r"\w+", "\n".join([task, *texts])))
         queue, asked = deque((name, 1) for name in names), set[str]()
         while queue and len(asked) < _MOST_LOOKUPS and self._room > 0:
@@ -157,6 +160,7 @@ def _names(pattern: re.Pattern[str], text: str) -> list[str]:
 
 
 def _callees(code: str) -> list[str]:
-    """A parameter or variable that is called has nothing to do with its namesakes elsewhere."""
-    local = set(_LOCAL.findall(code))
-    return [name for name in _names(_CALLED, code) if name not in local or f".{name}(" in code]
+    """What it calls or hands over, as in `key=rank`, less its own parameters and variables."""
+    local, uses = set(_LOCAL.findall(code)), Counter(re.findall(r"\w+", code))
+    called = [name for name in _names(_CALLED, code) if name not in local or f".{name}(" in code]
+    return called + [name for name in _HANDED_OVER.findall(code) if uses[name] == 1]

@@ -32,7 +32,9 @@ async def open_with_tests(
             parts.append(words["known_failures"])
     parts += await asyncio.to_thread(_related, context, task, outcome.tests.failures, outcome.text)
     if context.policy.protect_failing_tests and not outcome.ok:
-        sources = dict.fromkeys(p.path for p in parts if isinstance(p, Code) and not is_test_file(p.path))
+        # The first suspect's code comes last, but a model edits the file that is named first.
+        shown = (part for part in reversed(parts) if isinstance(part, Code))
+        sources = dict.fromkeys(code.path for code in shown if not is_test_file(code.path))
         parts.append(words["act"].format(place=" or ".join(sources)) if sources else words["act_blind"])
     opening = Observation("opening", replace(outcome, parts=tuple(parts)))
     recorder.deliver(opening, show=context.policy.open_with_failure)

@@ -42,6 +42,25 @@ def test_the_opening_does_not_take_a_called_parameter_for_its_namesake(farthing,
     assert "'unrelated'" not in run.text(0)
 
 
+def test_the_opening_shows_the_class_that_an_error_blames(farthing, buggy):
+    buggy.write("money.py", "class Money:\n    pennies = 2\n\n\nTWO = Money()\n")
+    buggy.write("calc.py", "import money\n\n\ndef add(a, b):\n    return vars(money)['two'.upper()].cents\n")
+    run = farthing.fix(["No."], "--set", "max_handbacks=0")
+
+    assert "'Money' object has no attribute" in run.text(0)
+    assert "pennies = 2" in run.text(0)
+
+
+def test_the_opening_follows_a_function_that_is_handed_over_and_names_the_first_suspect_first(farthing, repo):
+    repo.write("top.py", "def best(rows, floor):\n    return max(rows, key=rank, default=floor)\n")
+    repo.write("order.py", "def rank(row):\n    return 'ranked'\n\n\ndef floor():\n    return 'unrelated'\n")
+    run = farthing.fix(lambda _: "No.", "--policy", "small", task="best() is wrong.", test="false")
+
+    assert "'ranked'" in run.text(0)
+    assert "'unrelated'" not in run.text(0)
+    assert "most likely in top.py or order.py" in run.text(0)
+
+
 def test_people_get_the_answer_on_stdout_and_the_bill_last_on_stderr(farthing, buggy):
     run = farthing.scripted([FIX, "Fixed \x1b[2J[/dim]"], "fix", "x", "--test", UNITTEST)
 

@@ -240,3 +240,10 @@ def test_a_scrap_that_matched_by_chance_shows_the_line_that_it_changed(repo, con
 
     assert patch_file(context, "a.py", "5", "7").text == "Patched a.py:2. The line is now: PAUSE = 0.7"
     assert patch_file(context, "a.py", "RETRIES = 3", "RETRIES = 4").text == "Patched a.py:1"
+
+
+def test_a_miss_that_would_change_nothing_either_is_told_both_at_once(repo, context):
+    repo.write("a.py", "def f():\n    return 1\n")
+
+    text = patch_file(context, "a.py", "def f(): ...", "def f(): ...").text
+    assert text.startswith("old was not found in a.py. It is also the same as new")

@@ -119,6 +119,8 @@ def _cause(draft: Draft, edit: Edit) -> str:
         return f"{_STALE}."
     if mark := REDACTION_MARK.search(edit.old):
         return f"{mark[0]} is not the real text, so quote only what is before or after it."
+    if edit.old == edit.new:
+        return "It is also the same as new, so it would change nothing."
     if len(edit.new.strip()) >= _TELLING_LENGTH and edit.new not in edit.old and edit.new in draft.text:
         return "The new text is there, so this edit may be done already."
     if "\\n" in edit.old and edit.old.replace("\\n", "\n") in draft.text:

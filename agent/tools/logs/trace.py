@@ -127,4 +127,5 @@ class Trace:
 def _repeats(headline: str, detail: str) -> bool:
     """A diff of two values that the headline quotes whole adds only signs, which models read backwards."""
     sign, _, value = detail.strip().partition(" ")
-    return sign in ("-", "+") and repr(value) in headline
+    whole = repr(value) in headline or f": {value} != " in headline or headline.endswith(f" != {value}")
+    return sign in ("-", "+") and whole

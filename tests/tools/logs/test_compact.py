@@ -1,4 +1,7 @@
 import io
+import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -47,11 +50,39 @@ def test_locations_run_from_the_test_to_the_fault(name, outer, inner):
     assert (Location(*outer), Location(*inner)) in ends
 
 
+@pytest.mark.parametrize(
+    ("source", "complete"),
+    [
+        ("    def test_it(self):\n        1 / 0\n", True),
+        ("    def test_it(self:\n", False),
+        ("    setUpClass = classmethod(lambda _: 1 / 0)\n    def test_it(self): pass\n", False),
+    ],
+)
+def test_a_unittest_run_is_incomplete_when_an_error_kept_tests_from_running(tmp_path, source, complete):
+    (tmp_path / "test_a.py").write_text(f"import unittest\nclass A(unittest.TestCase):\n{source}")
+    done = subprocess.run([sys.executable, "-m", "unittest"], cwd=tmp_path, capture_output=True, text=True)
+
+    report = compact(done.stderr, 600)
+    assert (len(report.failures), report.complete) == (1, complete)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.parametrize("reporter", ["tap", "spec"])
+def test_a_node_run_is_incomplete_when_a_file_does_not_load(tmp_path, reporter):
+    (tmp_path / "a.test.mjs").write_text("test('a', () => { (")
+    command = ["node", "--test", f"--test-reporter={reporter}"]
+
+    report = compact(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout, 600)
+    assert (len(report.failures), report.complete) == (1, False)
+
+
 def test_a_diff_is_kept_only_where_it_says_more_than_the_message():
     short = "AssertionError: assert '1.0 kg' == '1 kg'\nE   - 1 kg\nE   + 1.0 kg"
     clipped = "AssertionError: assert 'tea...3.0 kg' == 'tea...3 kg'\nE   - tea, 3 kg\nE   + tea, 3.0 kg"
-    report = compact(pytest_log(("a.py:1", short), ("b.py:1", clipped)), 600)
+    dicts = "AssertionError: {'kg': 1} != {'kg': 2}\nE   - {'kg': 1}\nE   + {'kg': 2}"
+    report = compact(pytest_log(("a.py:1", short), ("b.py:1", dicts), ("c.py:1", clipped)), 600)
     assert [failure.message.splitlines()[1:] for failure in report.failures] == [
+        [],
         [],
         ["- tea, 3 kg", "+ tea, 3.0 kg"],
     ]
