@@ -41,6 +41,31 @@ def test_recorded_logs_keep_what_matters_in_a_twentieth_of_the_tokens(context, r
     assert ours <= raw / 20
 
 
+@pytest.mark.parametrize(
+    "fault", ["    def (", "    setUpClass = classmethod(lambda _: 1 / 0)", "def setUpModule(): 1 / 0"]
+)
+def test_a_test_that_never_ran_is_neither_fixed_nor_broken(context, repo, fault):
+    context.test_command = f"{sys.executable} -B -m unittest"
+    failing = "import unittest\nclass A(unittest.TestCase):\n    def test_it(self): self.fail()\n"
+    repo.write("test_a.py", failing)
+    run(context)
+
+    repo.write("test_a.py", failing + fault)
+    text = run(context).text
+    assert "newly broken" in text and "newly fixed" not in text
+
+    repo.write("test_a.py", failing)
+    assert "newly broken" not in run(context).text
+
+
+@pytest.mark.parametrize("file", ["test/pdf.test.js", "./b.spec.tsx", "/srv/my app/b.test.mjs"])
+def test_a_javascript_file_that_does_not_load_fixes_nothing(file):
+    before, now = (
+        SuiteRun("npm test", 1, (Failure(name, "", ()),), complete=True) for name in ("adds", file)
+    )
+    assert describe_changes(before, now) == f"newly broken: {file}"
+
+
 def test_says_what_changed_and_a_filtered_run_does_not_confuse_it(context, repo):
     context.test_command = PYTEST + " --tb=native"
     repo.write("test_a.py", "def test_one(): assert 0\ndef test_two(): pass\n")

@@ -1,7 +1,4 @@
 import io
-import shutil
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -48,32 +45,6 @@ def test_names_every_failure_and_knows_whether_the_suite_ended(name):
 def test_locations_run_from_the_test_to_the_fault(name, outer, inner):
     ends = [(failure.locations[0], failure.locations[-1]) for failure in compact(log(name), 600).failures]
     assert (Location(*outer), Location(*inner)) in ends
-
-
-@pytest.mark.parametrize(
-    ("source", "complete"),
-    [
-        ("    def test_it(self):\n        1 / 0\n", True),
-        ("    def test_it(self:\n", False),
-        ("    setUpClass = classmethod(lambda _: 1 / 0)\n    def test_it(self): pass\n", False),
-    ],
-)
-def test_a_unittest_run_is_incomplete_when_an_error_kept_tests_from_running(tmp_path, source, complete):
-    (tmp_path / "test_a.py").write_text(f"import unittest\nclass A(unittest.TestCase):\n{source}")
-    done = subprocess.run([sys.executable, "-m", "unittest"], cwd=tmp_path, capture_output=True, text=True)
-
-    report = compact(done.stderr, 600)
-    assert (len(report.failures), report.complete) == (1, complete)
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-@pytest.mark.parametrize("reporter", ["tap", "spec"])
-def test_a_node_run_is_incomplete_when_a_file_does_not_load(tmp_path, reporter):
-    (tmp_path / "a.test.mjs").write_text("test('a', () => { (")
-    command = ["node", "--test", f"--test-reporter={reporter}"]
-
-    report = compact(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout, 600)
-    assert (len(report.failures), report.complete) == (1, False)
 
 
 def test_a_diff_is_kept_only_where_it_says_more_than_the_message():

@@ -54,7 +54,7 @@ class Node(Reader):
     def _read_body(self, trace: Trace, line: str) -> None:
         text = line.strip()
         if text.endswith("'test failed'") and self._crash:
-            self._crash.name, self.stopped_early = trace.name, True
+            self._crash.name = trace.name
             self.trace, self._crash = self._crash, Trace()
         elif self._field is not None:
             self._read_tap(trace, line.removeprefix(self._indent))

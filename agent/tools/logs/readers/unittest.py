@@ -23,8 +23,6 @@ class Unittest(Reader):
             method, owner, subtest = title.groups()
             name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"
             self.open(Trace(name + subtest))
-            # One error then stands for tests that never ran.
-            self.stopped_early |= "._FailedTest" in owner or method in ("setUpClass", "setUpModule")
         elif _RAN.match(line):
             self.summarise(line)
             self._awaits_verdict = True
