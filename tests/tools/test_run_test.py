@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.errors import ToolError
-from agent.outcome import handle_of
+from agent.outcome import Failure, SuiteRun, handle_of
 from agent.tokens import count_tokens
 from agent.tools.logs.lines import relative_to
 from agent.tools.run_test import run_test
+from agent.tools.suite.changes import describe_changes
 from tests.driver import UNITTEST
 from tests.tools.logs.samples import EXPECTED, log
 
