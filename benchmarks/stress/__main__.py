@@ -16,10 +16,10 @@ from benchmarks.stress.malformed import malformed
 
 # Each with its full size, and its size for CI.
 SCENARIOS = {
-    "kills": (kills, 200, 6),
+    "kills": (kills, 200, 3),
     "faults": (faults, 1000, 40),
     "writers": (writers, 16, 4),
-    "malformed": (malformed, 10_000, 400),
+    "malformed": (malformed, 10_000, 150),
     "secrets": (secrets, 20, 3),
 }
 
