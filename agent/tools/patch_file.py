@@ -20,9 +20,12 @@ def patch_file(
     new: str | None = None,
     patch: str | None = None,
     edits: list[dict[str, Any]] | None = None,
+    start_line: int | None = None,
+    end_line: int | None = None,
 ) -> Outcome:
     patcher = Patcher(context)
-    return patcher.apply(_asked(context, path, old, new, patch, edits)) or patcher.drafts.write()
+    asked = _asked(context, path, old, new, patch, edits, start_line, end_line)
+    return patcher.apply(asked) or patcher.drafts.write()
 
 
 def preview(context: ToolContext, **arguments: Any) -> Outcome:
@@ -38,11 +41,16 @@ def _asked(
     new: str | None = None,
     patch: str | None = None,
     edits: list[dict[str, Any]] | None = None,
+    start_line: int | None = None,
+    end_line: int | None = None,
 ) -> Sequence[Edit]:
+    """Models borrow `end_line` from reading. It adds nothing, since `old` says how far the edit goes."""
     # Some models fill in every argument, so an empty one counts as left out.
     if sum(map(bool, (old or new, patch, edits))) > 1:
         raise ToolError("Give only one of: old and new, patch, edits.")
     if patch:
         check_text(patch)
         return read_diff(patch, path, lambda name: os.path.lexists(context.paths.root / name))
-    return [read_edit(path, fields) for fields in edits or [{"old": old, "new": new}]]
+    if edits:
+        return [read_edit(path, fields) for fields in edits]
+    return [read_edit(path, {"old": old, "new": new}, start_line)]

@@ -104,6 +104,28 @@ def test_the_result_is_one_line_with_splices_and_a_diff(context, repo):
     assert outcome.edits[0].diff.endswith("@@ -1,3 +1,4 @@\n a = 1\n-b = 2\n+b = 4\n+d = 5\n c = 3\n")
 
 
+@pytest.mark.parametrize(
+    ("old", "line", "after"),
+    [
+        ("x", 3, "x\n\ty\nz\n\ty\nq\n"),
+        ("x\n\ty", 1, "z\nx\n\ty\nq\n"),
+        ("  y", 4, "x\n\ty\nx\nz\nq\n"),
+        ("q", 1, "x\n\ty\nx\n\ty\nz\n"),
+    ],
+)
+def test_a_line_number_only_decides_between_matches(context, repo, old, line, after):
+    repo.write("a.txt", "x\n\ty\nx\n\ty\nq\n")
+    assert patch_file(context, "a.txt", old, "z", start_line=line, end_line=99).ok
+    assert repo.read("a.txt") == after
+
+
+def test_a_line_number_says_nothing_about_a_file_that_has_changed(context, repo):
+    context.seen.record("a.txt", b"y\nx\n")
+    repo.write("a.txt", "y\nx\nx\n")
+    with pytest.raises(ToolError, match="more than once"):
+        patch_file(context, "a.txt", "x", "z", start_line=2)
+
+
 def test_a_new_syntax_error_is_reported(context, repo):
     repo.write("a.py", "a = 1\n")
     assert patch_file(context, "a.py", "a = 1", "a = (1").text.startswith(
@@ -117,6 +139,8 @@ def test_a_new_syntax_error_is_reported(context, repo):
         ("x\ny\nx\n", {"old": "x", "new": "z"}, "at lines 1, 3"),
         ("\tx\n\t\tx\n", {"old": "  x", "new": "  z"}, "at lines 1, 2"),
         ("aaa\n", {"old": "aa", "new": "b"}, "more than once"),
+        ("x x\n", {"old": "x", "new": "z", "start_line": 1}, "more than once"),
+        *(("x\ny\nx\n", {"old": "x", "new": "z", "start_line": n}, "at lines 1, 3") for n in (-1, 0, 2, 4)),
         ("x\n", {"old": "x", "new": "x"}, "changes nothing"),
         ("x\n", {"old": "x"}, "Give new"),
         ("x\n", {"new": "x"}, "Give old"),

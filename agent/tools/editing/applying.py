@@ -1,6 +1,7 @@
 """Applies edits to drafts, each to the result of the one before."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent.errors import ToolError
 from agent.outcome import Outcome
@@ -55,7 +56,7 @@ class Patcher:
         if isinstance(edit, Hunk):
             match = self._match_hunk(draft, edit)
         else:
-            edit = unescaped(edit, draft.text)
+            edit = unescaped(replace(edit, line=None) if draft.stale else edit, draft.text)
             match = _match_text(draft, edit)
             if match is None and not draft.stale and (respelt := requoted(edit)):
                 match = _match_text(draft, respelt)

@@ -11,14 +11,14 @@ class Edit:
     path: str
     old: str
     new: str
+    line: int | None = None
+    """Where `old` is said to start, before a diff's other hunks are applied. It decides between matches."""
 
 
 @dataclass(frozen=True)
 class Hunk(Edit):
     """Part of a diff. Its texts are whole lines, each with a newline."""
 
-    line: int | None = None
-    """Where its header says that `old` starts, before the diff's other hunks are applied."""
     final_newline: bool | None = None
     """Whether the file is to end in a newline, if the diff says."""
     creates: bool = False
@@ -30,7 +30,7 @@ def as_quoted(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def read_edit(path: str, fields: dict[str, Any]) -> Edit:
+def read_edit(path: str, fields: dict[str, Any], line: int | None = None) -> Edit:
     """Takes `old`, `old_string`, `oldText` and the like."""
     given = {key.lower().replace("_", ""): value for key, value in fields.items() if value is not None}
 
@@ -46,4 +46,4 @@ def read_edit(path: str, fields: dict[str, Any]) -> Edit:
         raise ToolError('Give new, the text to put in place of old. To delete it, give "".')
     if not (isinstance(where, str) and where):
         raise ToolError("Give path, the file to change.")
-    return Edit(where, as_quoted(old), as_quoted(new))
+    return Edit(where, as_quoted(old), as_quoted(new), line)

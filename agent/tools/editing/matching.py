@@ -25,10 +25,11 @@ def match_text(text: str, edit: Edit, breaks: Callable[[str], bool]) -> Match | 
     """`breaks` says whether a new text for the file would bring a syntax error."""
     starts = list(islice(_occurrences(text, edit.old), _LISTED + 1))
     if not starts:
-        return _match_loosely(text, edit, ())
-    if len(starts) > 1:
-        raise _ambiguous(edit, [text.count("\n", 0, start) for start in starts])
-    exact = Replacement(starts[0], starts[0] + len(edit.old), edit.new)
+        return _match_loosely(text, edit, [edit.line - 1] if edit.line else ())
+    start = starts[0] if len(starts) == 1 else _start_on_line(text, edit)
+    if start is None:
+        raise _ambiguous(edit, [text.count("\n", 0, at) for at in starts])
+    exact = Replacement(start, start + len(edit.old), edit.new)
     shifted = _shifted(text, edit, exact)
     if shifted is None:
         return Match(exact)
@@ -52,6 +53,17 @@ def match_hunk(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None
     if hunk.final_newline is False or (unended and not hunk.final_newline):
         new = new.removesuffix("\n")
     return replace(match, replacement=Replacement(start, len(text), new))
+
+
+def _start_on_line(text: str, edit: Edit) -> int | None:
+    """Where `old` starts on the line that the edit names, if it does so once."""
+    lines = split_lines(text)
+    if not (edit.line and 0 < edit.line <= len(lines)):
+        return None
+    first = _offset(lines, edit.line - 1)
+    reach = text[first : first + len(lines[edit.line - 1]) + len(edit.old)]
+    starts = list(islice(_occurrences(reach, edit.old), 2))
+    return first + starts[0] if len(starts) == 1 else None
 
 
 def _match_lines(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None:

@@ -1,5 +1,7 @@
 """Puts right what small models get wrong when they have to write code inside JSON."""
 
+from dataclasses import replace
+
 from agent.outcome import split_lines
 from agent.tools.editing.edits import Edit
 
@@ -10,7 +12,8 @@ def unescaped(edit: Edit, text: str) -> Edit:
     doubled = (
         "\n" not in edit.old + edit.new and "\\" not in old + new and edit.old not in text and old in text
     )
-    return Edit(edit.path, old, new) if doubled and edit.new.count("\\n") == edit.old.count("\\n") else edit
+    alike = edit.new.count("\\n") == edit.old.count("\\n")
+    return replace(edit, old=old, new=new) if doubled and alike else edit
 
 
 def requoted(edit: Edit) -> Edit | None:
@@ -18,4 +21,4 @@ def requoted(edit: Edit) -> Edit | None:
     both = f"{edit.old}\n{edit.new}"
     if "'" not in edit.old or '"' in both or any(line.count("'") % 2 for line in split_lines(both)):
         return None
-    return Edit(edit.path, edit.old.replace("'", '"'), edit.new.replace("'", '"'))
+    return replace(edit, old=edit.old.replace("'", '"'), new=edit.new.replace("'", '"'))
