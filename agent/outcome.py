@@ -73,6 +73,8 @@ class Failure:
     message: str = ""
     locations: tuple[Location, ...] = ()
     """Outermost frame first."""
+    stands_in: bool = False
+    """A file that did not load or a set-up that failed, reported in place of tests that never ran."""
 
 
 @dataclass(frozen=True)

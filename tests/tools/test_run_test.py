@@ -1,5 +1,6 @@
 import asyncio
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.errors import ToolError
-from agent.outcome import Failure, SuiteRun, handle_of
+from agent.outcome import handle_of
 from agent.tokens import count_tokens
 from agent.tools.logs.lines import relative_to
 from agent.tools.run_test import run_test
-from agent.tools.suite.changes import describe_changes
 from tests.driver import UNITTEST
 from tests.tools.logs.samples import EXPECTED, log
 
@@ -59,12 +59,20 @@ def test_a_test_that_never_ran_is_neither_fixed_nor_broken(context, repo, fault)
     assert "newly broken" not in run(context).text
 
 
-@pytest.mark.parametrize("file", ["test/pdf.test.js", "./b.spec.tsx", "/srv/my app/b.test.mjs"])
-def test_a_javascript_file_that_does_not_load_fixes_nothing(file):
-    before, now = (
-        SuiteRun("npm test", 1, (Failure(name, "", ()),), complete=True) for name in ("adds", file)
-    )
-    assert describe_changes(before, now) == f"newly broken: {file}"
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.parametrize("reporter", ["spec", "tap"])
+def test_a_javascript_file_that_does_not_load_fixes_nothing(context, repo, reporter):
+    context.test_command = f"node --test --test-reporter={reporter}"
+    failing = 'require("node:test")("{}", () => {{ throw new Error("no") }});\n'.format
+    repo.write("a.test.js", failing("adds"))
+    run(context)
+
+    repo.write("a.test.js", failing("loads pdf.js"))
+    assert "newly broken: loads pdf.js; newly fixed: adds" in run(context).text
+
+    repo.write("a.test.js", failing("loads pdf.js") + "(")
+    text = run(context).text
+    assert "newly broken" in text and "newly fixed" not in text
 
 
 def test_says_what_changed_and_a_filtered_run_does_not_confuse_it(context, repo):

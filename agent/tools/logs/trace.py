@@ -34,8 +34,8 @@ class Problem:
 class Trace:
     """Takes any number of lines in bounded memory."""
 
-    def __init__(self, name: str = "", innermost_first: bool = False):
-        self.name = name
+    def __init__(self, name: str = "", innermost_first: bool = False, stands_in: bool = False):
+        self.name, self.stands_in = name, stands_in
         self.last = ""
         """The kind of the latest line: "error", "frame", "source" or "printed"."""
         self.in_group = False
@@ -69,10 +69,10 @@ class Trace:
             return
         if not self._errors:
             self.error(text)
-        elif (count := len(self._errors[-1])) <= _MAX_DETAILS and not _repeats(
-            self._errors[-1][0].text, text
-        ):
-            self._errors[-1].append(self._line("error", _CAUSE + count / 3, text))
+            return
+        error = self._errors[-1]
+        if len(error) <= _MAX_DETAILS and not _repeats(error[0].text, text):
+            error.append(self._line("error", _CAUSE + len(error) / 3, text))
 
     def frame(self, text: str, path: str, line: str) -> None:
         made = self._line("frame", _FRAME, text)
@@ -119,7 +119,7 @@ class Trace:
         ]
         lines = tuple(sorted({line.position: line for line in ranked}.values()))
         places = tuple(dict.fromkeys(at for at, _ in (*frames, *reversed(self._causes))))
-        failure = Failure(self.name, "\n".join(line.text for line in message[:4]), places)
+        failure = Failure(self.name, "\n".join(line.text for line in message[:4]), places, self.stands_in)
         headline = message[0].text if message else ""
         return Problem(failure, f"FAILED {self.name}" if title is None else title, headline, lines)
 
@@ -127,5 +127,6 @@ class Trace:
 def _repeats(headline: str, detail: str) -> bool:
     """A diff of two values that the headline quotes whole adds only signs, which models read backwards."""
     sign, _, value = detail.strip().partition(" ")
-    whole = repr(value) in headline or f": {value} != " in headline or headline.endswith(f" != {value}")
-    return sign in ("-", "+") and whole
+    if sign not in ("-", "+"):
+        return False
+    return repr(value) in headline or f": {value} != " in headline or headline.endswith(f" != {value}")

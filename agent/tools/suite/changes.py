@@ -1,23 +1,19 @@
 """What differs between two test runs. A test is only called fixed or broken if both runs can show it."""
 
-import re
-
 from agent.outcome import SuiteRun
 
 _NAMES_SHOWN = 3
-# A file that did not load, or a set-up that failed, is reported in place of tests that never ran.
-_STAND_IN = re.compile(r"\._FailedTest\b|\.setUp(?:Class|Module)$|^[^>\u203a]+\.[cm]?[jt]sx?$")
 
 
 def describe_changes(before: SuiteRun | None, now: SuiteRun) -> str:
     if before is None:
         return ""
-    old, new = ({failure.name: None for failure in run.failures} for run in (before, now))
+    old, new = ({failure.name: failure for failure in run.failures} for run in (before, now))
     fixed = [name for name in old if name not in new] if before.complete and _covers(now, before) else []
     broken = [name for name in new if name not in old] if now.complete and _covers(before, now) else []
-    if any(_STAND_IN.search(name) for name in new.keys() - old.keys()):
+    if any(new[name].stands_in for name in new.keys() - old.keys()):
         fixed = []
-    if any(_STAND_IN.search(name) for name in old.keys() - new.keys()):
+    if any(old[name].stands_in for name in old.keys() - new.keys()):
         broken = []
     said = [
         _listed(label, names) for label, names in (("newly broken", broken), ("newly fixed", fixed)) if names

@@ -47,6 +47,19 @@ def test_locations_run_from_the_test_to_the_fault(name, outer, inner):
     assert (Location(*outer), Location(*inner)) in ends
 
 
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("jest_default_suite_error", "test/pdf.test.js"),
+        ("jest_each_syntax_error", "./b.spec.js"),
+        ("vitest_each_syntax_error", "b.spec.js"),
+        ("node_test_tap", "/srv/ci/project/test/b.test.js"),
+    ],
+)
+def test_only_a_file_that_did_not_load_stands_in_for_tests(name, file):
+    assert [failure.name for failure in compact(log(name), 600).failures if failure.stands_in] == [file]
+
+
 def test_a_diff_is_kept_only_where_it_says_more_than_the_message():
     short = "AssertionError: assert '1.0 kg' == '1 kg'\nE   - 1 kg\nE   + 1.0 kg"
     clipped = "AssertionError: assert 'tea...3.0 kg' == 'tea...3 kg'\nE   - tea, 3 kg\nE   + tea, 3.0 kg"

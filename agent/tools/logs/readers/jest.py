@@ -34,7 +34,7 @@ class Jest(Reader):
             self._file = file[1]
             return False
         elif self.trace is not None and line == "    Details:":  # What came before was general advice.
-            self.trace = Trace(self.trace.name, innermost_first=True)
+            self.trace = Trace(self.trace.name, innermost_first=True, stands_in=self.trace.stands_in)
         elif self.trace is not None and (not line or line.startswith("  ")):
             _read_body(self.trace, line.strip())
         else:
@@ -50,7 +50,7 @@ class Jest(Reader):
         self._seen.add((self._file, title))
         broken = title == "Test suite failed to run"
         self._broken_files += broken
-        self.open(Trace(self._file if broken else title, innermost_first=True))
+        self.open(Trace(self._file if broken else title, innermost_first=True, stands_in=broken))
 
 
 def _read_body(trace: Trace, text: str) -> None:

@@ -53,8 +53,10 @@ class Node(Reader):
 
     def _read_body(self, trace: Trace, line: str) -> None:
         text = line.strip()
-        if text.endswith("'test failed'") and self._crash:
-            self._crash.name = trace.name
+        file_failed = text in ("'test failed'", "error: 'test failed'")
+        trace.stands_in |= file_failed
+        if file_failed and self._crash:
+            self._crash.name, self._crash.stands_in = trace.name, True
             self.trace, self._crash = self._crash, Trace()
         elif self._field is not None:
             self._read_tap(trace, line.removeprefix(self._indent))

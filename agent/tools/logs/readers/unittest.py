@@ -7,6 +7,7 @@ from agent.tools.logs.readers.stacks import read_python
 from agent.tools.logs.trace import Trace
 
 _TITLE = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([^\s)]*)\)(.*)")
+_STAND_IN = re.compile(r"\._FailedTest\b|\.setUp(?:Class|Module)$")
 _RAN = re.compile(r"Ran \d+ tests? in ")
 _VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \(.*\))?$")
 
@@ -22,7 +23,7 @@ class Unittest(Reader):
         if title := _TITLE.match(line):
             method, owner, subtest = title.groups()
             name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"
-            self.open(Trace(name + subtest))
+            self.open(Trace(name + subtest, stands_in=bool(_STAND_IN.search(name))))
         elif _RAN.match(line):
             self.summarise(line)
             self._awaits_verdict = True

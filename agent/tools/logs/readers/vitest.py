@@ -18,7 +18,8 @@ class Vitest(Reader):
 
     def __init__(self) -> None:
         super().__init__()
-        self._in_failures = False
+        self._section: str | None = None
+        """What the latest banner lists, while failures are being listed."""
         self._broken_files = 0
         self._names: list[str] = []
         """Tests that fail alike are listed above one message."""
@@ -26,14 +27,14 @@ class Vitest(Reader):
     def read(self, line: str) -> bool:
         if banner := _BANNER.match(line):
             self._read_banner(*banner.groups(""))
-        elif self._in_failures and (title := _TITLE.match(line)):
+        elif self._section is not None and (title := _TITLE.match(line)):
             if self.trace is None or self.trace:
-                self.open(Trace(innermost_first=True))
+                self.open(Trace(innermost_first=True, stands_in=self._section == "Suites"))
             self._names.append(title[1])
         elif counts := _COUNTS.match(line):
             failed = total(r"(\d+) failed", line) + self._broken_files
             self.summarise(line, failed if counts[1] == "Tests" else None)
-            self._in_failures = False
+            self._section = None
         elif self.trace is None:
             return False
         elif line.startswith("⎯"):
@@ -46,7 +47,7 @@ class Vitest(Reader):
 
     def _read_banner(self, kind: str, count: str, unhandled: str) -> None:
         self.close()
-        self._in_failures = True
+        self._section = kind
         if kind == "Suites":
             self._broken_files = int(count)
         elif unhandled and unhandled != "Unhandled Errors":
