@@ -41,7 +41,9 @@ def read_file_lines(
             if text is None or not fits(text, policy.large_file_tokens):
                 return Outcome(_overview(context, source, text or ""), raw=text)
         start, end = _range(source, start_line, end_line)
-        return Outcome(_excerpt(context, source, start, end, policy.read_tokens))
+        outcome = Outcome(_excerpt(context, source, start, end, policy.read_tokens))
+        context.shell.redactor.learn_keys(source.data or b"", outcome.text)
+        return outcome
 
 
 def _range(source: SourceFile, start: int | None, end: int | None) -> tuple[int, int]:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
 
 from agent.errors import ToolError
 from agent.file_kinds import source_first
@@ -12,10 +14,11 @@ from agent.tools.base import ToolContext
 from agent.tools.match_views import by_definition, by_file, place
 from agent.tools.ripgrep import Match, Pattern, PatternError, count_matches, matching_lines
 from agent.tools.scope import find_scope
-from agent.tools.source_file import refuse_binary
+from agent.tools.source_file import open_source, refuse_binary
 
 MAX_STORED_MATCHES = 10_000
 _MAX_PLACED_MATCHES = 300
+_MAY_BE_A_KEY = re.compile(r"[A-Za-z0-9+/]{40}")
 
 
 def search_text(context: ToolContext, pattern: str, path: str = ".") -> Outcome:
@@ -53,6 +56,7 @@ def show_matches(
 ) -> Outcome:
     files, total = sorted(counts, key=source_first), sum(counts.values())
     matches = matching_lines(context.paths, pattern, files, kept, context.shell.redactor.redact)
+    _learn_keys(context, matches)
     head = [remark] if remark else []
     plain = [f"{match.path}:{match.line}:{match.text}" for match in matches]
     if total > kept:
@@ -74,6 +78,13 @@ def show_matches(
     sample = list(by_file([(match, None) for match in matches[:10]]))
     lines = list(leading([*head, *tally, *sample], cap, beside=note))
     return Outcome(("\n".join([*lines, note]),), raw=raw)
+
+
+def _learn_keys(context: ToolContext, matches: list[Match]) -> None:
+    for name, found in groupby(matches, key=lambda match: match.path):
+        if _MAY_BE_A_KEY.search(excerpt := "\n".join(match.text for match in found)):
+            with suppress(ToolError), open_source(context.paths.for_reading(name), name) as source:
+                context.shell.redactor.learn_keys(source.data or b"", excerpt)
 
 
 def _views(

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from threading import Lock
 from urllib.parse import quote
 
 from agent.workspace.paths import Paths
@@ -43,6 +44,7 @@ _Span = tuple[int, int, str]
 class Redactor:
     def __init__(self, values: Iterable[str] = ()):
         self._values: frozenset[str] = frozenset()
+        self._adding = Lock()
         self.add(values)
 
     @classmethod
@@ -57,9 +59,15 @@ class Redactor:
         self.add(value for name in names for value in secrets_in_file(paths.root / name))
         return names
 
+    def learn_keys(self, whole: bytes, excerpt: str) -> None:
+        """An excerpt may begin below the header by which a private key is known."""
+        text = whole.decode(errors="replace") if b"PRIVATE KEY" in whole else ""
+        lines = (text[start:end] for start, end, _ in _private_keys(text))
+        self.add(line for line in lines if len(line) >= _SHORT and line in excerpt)
+
     def add(self, values: Iterable[str]) -> None:
         """Each value is one line. It is also recognised as JSON, Python and URLs would escape it."""
-        self._values |= {
+        spellings = {
             spelling
             for value in filter(None, values)
             for spelling in (
@@ -69,6 +77,8 @@ class Redactor:
                 quote(value, "", errors="replace"),
             )
         }
+        with self._adding:
+            self._values |= spellings
 
     def redact(self, text: str) -> str:
         """Keeps the number of lines, and changes nothing the second time."""

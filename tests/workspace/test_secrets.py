@@ -16,6 +16,7 @@ from agent.workspace.capture import KEPT_BYTES, Capture
 from agent.workspace.paths import Paths
 from agent.workspace.secrets import REDACTION_MARK, Redactor, is_secret_file
 from agent.workspace.shell import Shell
+from tests.scripted import call
 
 KEY_LINES = textwrap.wrap(base64.b64encode(random.Random(0).randbytes(210)).decode(), 64)
 KEY = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----\n"])
@@ -136,3 +137,15 @@ def test_what_an_mcp_server_is_given_is_known(repo, monkeypatch):
     server = McpServer(env={"API_KEY": "${TRACKER}"}, headers={"Authorization": "Bearer plum-otter-1"})
     redactor = Shell(Paths(repo.root), Settings(mcp={"a": server})).redactor
     assert redactor.redact("plum-otter-1 plum-otter-2") == "[REDACTED:secret] [REDACTED:secret]"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("read_file_lines", {"path": "deploy.py", "start_line": 3}), ("search_text", {"pattern": "[0-9]"})],
+)
+def test_part_of_an_embedded_key_is_redacted(farthing, repo, tool, arguments):
+    repo.write("deploy.py", f'KEY = """{KEY}"""\nDIGEST = "{BODY}"\n')
+    shown = farthing.ask([call(tool, **arguments), "A key."]).text()
+
+    assert BODY in shown and "[REDACTED:secret]" in shown
+    assert not [line for line in KEY_LINES if line in shown]
