@@ -48,7 +48,8 @@ class Implicated:
             self._add(frame)
         texts = [frame.text for frame in frames if is_test_file(frame.path)] + [f.text for f in frames]
         task = task[:_TASK_CHARACTERS]
-        names = [*_names(_QUOTED, task), *(name for text in [task, *texts] for name in _names(_CALLED, text))]
+        names = [*_names(_QUOTED, task), *_names(_CALLED, task)]
+        names += (name for text in texts for name in _callees(text))
         names += (name for failure in _distinct(failures) for name in _names(_TYPE_NAMED, failure.message))
         words = set(re.findall(r"\w+", "\n".join([task, *texts])))
         queue, asked = deque((name, 1) for name in names), set[str]()
