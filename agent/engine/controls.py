@@ -7,13 +7,14 @@ from agent.context.folding import forced_fold
 from agent.context.messages import Request
 from agent.context.transcript import Transcript
 from agent.display import money
+from agent.engine import planning
 from agent.engine.policies import choose_policy
 from agent.engine.prefix import choose_tools, configure, extras
 from agent.engine.resuming import pin
 from agent.engine.session import Session
 from agent.engine.skills import offer_skills
 from agent.errors import UsageError
-from agent.events import Configured, Folded, FoldReason, Notice, Observation, Pinned, Progress
+from agent.events import Configured, Folded, FoldReason, Observation, Pinned, Progress
 from agent.ledger.database import Database
 from agent.ledger.lookup import last_request_time
 from agent.models.connect import connect
@@ -24,8 +25,6 @@ from agent.resources import phrases
 from agent.settings.schema import Settings
 from agent.tools.run_command import MAX_TIMEOUT, run_command
 from agent.workspace.shell import Shell
-
-_PLAN_ON, _PLAN_OFF = "plan_on", "plan_off"
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,6 @@ class Controls:
         self.chosen: dict[str, object] = {}
         """The settings that the user has changed here."""
         self._bench, self._recorder, self._transcript = session.bench, session.recorder, session.transcript
-        topics = (e.topic for e in reversed(self._recorder.events) if isinstance(e, Notice))
-        self._bench.gate.read_only = next((t for t in topics if t in (_PLAN_ON, _PLAN_OFF)), "") == _PLAN_ON
 
     @property
     def settings(self) -> Settings:
@@ -70,11 +67,7 @@ class Controls:
         return self._bench.gate.read_only
 
     def set_planning(self, on: bool) -> None:
-        """The gate enforces it and a notice tells of it, so the tool list, and the cache, stay."""
-        if on != self.planning:
-            self._bench.gate.read_only = on
-            topic = _PLAN_ON if on else _PLAN_OFF
-            self._recorder.emit(Notice(topic, phrases("notices")[topic], lasting=True))
+        planning.switch(self._bench, on)
 
     def set_caps(self, max_cost: float | None, max_tokens: int | None) -> None:
         """For each run from now on. With None, the policy's own cap applies."""

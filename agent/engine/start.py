@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.engine import planning
 from agent.engine.approvals import Approver
 from agent.engine.instructions import Instructions
 from agent.engine.lock import session_lock
@@ -103,6 +104,7 @@ async def _open(
         recorder.emit(SessionStarted(session_id, str(root), launch.kind))
     recorder.emit(pin(settings, given, recorder.redact))
     session.configure(configured)
+    planning.restore(session.bench)
     instructions.begin(launch.directory.resolve())
     if launch.kind != "ask" and shell.unconfined_reason:
         subscriber(Alert(f"Commands and tests run unconfined: {shell.unconfined_reason}."))

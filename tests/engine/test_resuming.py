@@ -1,7 +1,10 @@
 import pytest
 
+from agent.engine.recorder import Recorder
 from agent.engine.resuming import pin, with_pinned
-from agent.events import Configured, ModelProfile
+from agent.events import Configured, ModelProfile, Notice
+from agent.ledger.database import Database
+from agent.ledger.journal import read_events
 from agent.policy import Policy
 from agent.settings.schema import Settings
 from tests.driver import FIX, PYTEST, UNITTEST, model_flags
@@ -38,6 +41,17 @@ def test_an_edit_made_between_runs_is_not_overwritten_unread(farthing, buggy):
 
     assert "Changed by someone else since you saw them: calc.py" in run.text(0)
     assert buggy.read("calc.py").endswith("# mine\n")
+
+
+def test_to_resume_a_planning_session_as_a_fix_accepts_the_plan(farthing, buggy):
+    session = farthing.fix([fail(401)]).events("session")[0]["session"]
+    with Database() as database:
+        Recorder(database, session, buggy.root, str, lambda _: None, read_events(database, session)).emit(
+            Notice("plan_on", "Plan only.", lasting=True)
+        )
+    run = farthing.fix([FIX, "Done."], "--continue", task=None)
+
+    assert run.code == 0 and "Planning is over" in run.text(0)
 
 
 def test_what_an_unfinished_task_broke_is_no_known_failure(farthing, buggy):
