@@ -31,6 +31,8 @@ from agent.workspace.process import run_process
 from benchmarks import peers
 
 _TOOLCHAINS = {"CARGO_HOME": "~/.cargo", "RUSTUP_HOME": "~/.rustup"}
+# The file has only the prompts. Without the class, every reply is refused for holding no native call.
+_TEXT_CALLS = ["mini_textbased.yaml", "model.model_class=litellm_textbased"]
 
 
 @click.command(help=__doc__)
@@ -41,7 +43,10 @@ _TOOLCHAINS = {"CARGO_HOME": "~/.cargo", "RUSTUP_HOME": "~/.rustup"}
 @click.option("--repeats", default=1)
 @click.option("--steps", default=40, show_default=True, help="Requests allowed in a run.")
 @click.option("--timeout", default=1800.0, show_default=True)
-@click.option("--config", multiple=True, help="For mini's own --config, in place of mini.yaml.")
+@click.option(
+    "--text-calls", is_flag=True, help="Commands in code fences, for a model that is poor at calls."
+)
+@click.option("--config", multiple=True, help="For mini's own --config, on top of its usual file.")
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="A folder for trajectories.")
 def main(paths: tuple[str, ...], model: str, api_base: str, name: str, repeats: int, **limits: Any) -> None:
     if not can_hide():
@@ -65,12 +70,13 @@ async def _attempt(
     profile: ModelProfile,
     steps: int,
     timeout: float,
+    text_calls: bool,
     config: tuple[str, ...],
     keep: Path | None,
 ) -> Run:
     prepared = prepare(task)
     before, sampling = await check_task(prepared), profile.sampling
-    options = [*(config or ["mini.yaml"]), f"agent.step_limit={steps}"]
+    options = [*(_TEXT_CALLS if text_calls else ["mini.yaml"]), *config, f"agent.step_limit={steps}"]
     options += [f"model.model_kwargs.{key}={value}" for key, value in sampling.items()]
     with TemporaryDirectory(prefix="peer") as scratch:
         root, trajectory, output = Path(scratch, "repo"), Path(scratch, "run.json"), bytearray()
