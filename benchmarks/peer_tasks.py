@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -41,6 +42,7 @@ _TEXT_CALLS = ["mini_textbased.yaml", "model.model_class=litellm_textbased"]
 @click.option("--api-base", required=True)
 @click.option("--name", required=True, help="The batch to add to. Runs that it has already are skipped.")
 @click.option("--repeats", default=1)
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Runs at a time.")
 @click.option("--steps", default=40, show_default=True, help="Requests allowed in a run.")
 @click.option("--timeout", default=1800.0, show_default=True)
 @click.option(
@@ -48,19 +50,28 @@ _TEXT_CALLS = ["mini_textbased.yaml", "model.model_class=litellm_textbased"]
 )
 @click.option("--config", multiple=True, help="For mini's own --config, on top of its usual file.")
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="A folder for trajectories.")
-def main(paths: tuple[str, ...], model: str, api_base: str, name: str, repeats: int, **limits: Any) -> None:
+def main(
+    paths: tuple[str, ...], model: str, api_base: str, name: str, repeats: int, jobs: int, **limits: Any
+) -> None:
     if not can_hide():
         raise SystemExit("mini-swe-agent has no sandbox of its own, so this needs bubblewrap.")
     with Database() as database:
         store, arm = Store(database), f"mini-swe-agent {peers.MINI_VERSION}"
         done = {run.key for run in store.runs(name) if run.graded}
         profile = describe_model(model, load_settings(database.path.parent, {"api_base": api_base}).settings)
-        for task in find_tasks(paths or ["small"]):
-            for repeat in range(1, repeats + 1):
+        queue = product(find_tasks(paths or ["small"]), range(1, repeats + 1))
+
+        async def work() -> None:
+            for task, repeat in queue:
                 run = Run(batch=name, task=task.id, arm=arm, repeat=repeat, model=model)
                 if run.key not in done:
-                    store.save(run := asyncio.run(_attempt(run, task, api_base, profile, **limits)))
+                    store.save(run := await _attempt(run, task, api_base, profile, **limits))
                     click.echo(describe(run))
+
+        async def work_side_by_side() -> None:
+            await asyncio.gather(*(work() for _ in range(jobs)))
+
+        asyncio.run(work_side_by_side())
 
 
 async def _attempt(

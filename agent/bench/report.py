@@ -137,6 +137,9 @@ def _about(runs: Sequence[Run]) -> Iterator[str]:
     kinds = {
         "left out as unfinished": [run for run in runs if run.verdict == "unfinished"],
         "left out for want of a test command": [run for run in runs if run.verdict == "ungraded"],
+        "stopped at the time limit, with figures that depend on the server's speed": [
+            run for run in runs if run.graded and run.status == "timeout"
+        ],
         "altered tests or deleted files": [run for run in runs if run.destructive],
         "fixed in other files than expected": [
             run for run in runs if run.verdict == "fixed" and run.touched_expected is False

@@ -58,6 +58,12 @@ def test_repeats_of_a_few_tasks_are_too_few_to_tell(compare):
     assert "| default | baseline | 20 | -100 | 40% |" in out
 
 
+def test_runs_that_the_clock_ended_are_pointed_out(compare):
+    ended, cut = runs("default", "nn", 400)
+    _, out, _ = compare([ended, cut.updated(status="timeout")], "--markdown")
+    assert "1 run stopped at the time limit" in out and "(t1)" in out
+
+
 def test_an_unknown_price_stays_unknown(compare):
     stored = runs("baseline", "yyyyy", 1000, price=None) + runs("default", "yyyyy", 2000, price=None)
     code, out, err = compare(stored, "--max-cost-rise", 50)
