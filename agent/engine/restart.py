@@ -30,7 +30,8 @@ def start_over(bench: Workbench) -> bool:
     fold = Folded("restart", transcript.state.step, 0, (), transcript.request().tokens)
     recorder.emit(replace(fold, tokens_after=transcript.render(*transcript.after(fold)).tokens))
     # It joins the first message, which every later attempt keeps.
-    if not any(isinstance(event, Notice) and event.topic == "restart" for event in task):
-        recorder.notify("restart")
+    topic = "restart" if transcript.policy.open_with_failure else "restart_blind"
+    if not any(isinstance(event, Notice) and event.topic == topic for event in task):
+        recorder.notify(topic)
     bench.context.last_tests, bench.calls.tested = first.tests, (bench.tracker.revision, first)
     return True

@@ -7,13 +7,22 @@ from agent.errors import ToolError
 from agent.tools.ripgrep import repository_files
 from agent.workspace.paths import Paths
 
+_LISTED = 12
+
 
 def no_such_file(paths: Paths, spelling: str) -> ToolError:
-    nearest = _nearest(
-        repository_files(paths), PurePosixPath(spelling.removeprefix(f"{paths.root}/").lower())
-    )
-    advice = f"Nearest: {', '.join(nearest)}" if nearest else 'list_files(path=".") shows what does.'
+    files = repository_files(paths)
+    nearest = _nearest(files, PurePosixPath(spelling.removeprefix(f"{paths.root}/").lower()))
+    advice = f"Nearest: {', '.join(nearest)}" if nearest else _top_level(files)
     return ToolError(f"{spelling:.200} does not exist. {advice}")
+
+
+def _top_level(files: list[str]) -> str:
+    """Given outright: a listing would cost a turn, and not every policy has the tool for it."""
+    names = {"".join(file.partition("/")[:2]) for file in files}
+    shown = sorted(names, key=lambda name: (name.startswith("."), not name.endswith("/"), name))[:_LISTED]
+    more = f" and {len(names) - len(shown)} more" if len(names) > len(shown) else ""
+    return f"The root holds: {', '.join(shown) or 'no files'}{more}"
 
 
 def _nearest(files: list[str], wanted: PurePosixPath) -> list[str]:
