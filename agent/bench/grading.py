@@ -1,6 +1,5 @@
 """Judges a patch on a fresh checkout, with the tests as the task gave them."""
 
-import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from agent.bench.trees import Changes, apply_patch, check_out
 from agent.display import counted
 from agent.settings.schema import Settings
 from agent.tools.logs.compact import compact
+from agent.tools.suite.counts import count_passed
 from agent.workspace.paths import Paths
 from agent.workspace.shell import Shell
 
@@ -109,16 +109,6 @@ def judge(spec: Spec, before: Tested, after: Tested) -> Grade:
     else:
         reason = ""
     return Grade(tuple(still), tuple(newly), reason)
-
-
-def count_passed(summary: str) -> int | None:
-    if ran := re.search(r"Ran (\d+) tests?", summary):
-        return int(ran[1]) - sum(map(int, re.findall(r"(?:failures|errors|skipped)=(\d+)", summary)))
-    of_tests = re.sub(r"Test (?:Files|Suites)[^;]*", "", summary)
-    counts = re.findall(r"(\d+) passed|\bpass (\d+)", of_tests)
-    if counts or re.search(r"\d+ failed", summary):
-        return sum(int(first or second) for first, second in counts)
-    return None
 
 
 def _names_expected(glob: str, spec: Spec) -> bool:

@@ -10,6 +10,7 @@ from agent.tools.logs.framing import framed, pointer, room, status
 from agent.tools.logs.lines import clip, relative_to, without_escapes
 from agent.tools.suite.changes import describe_changes
 from agent.tools.suite.command import stops_at_first_failure
+from agent.tools.suite.counts import none_passed
 from agent.tools.suite.filters import with_filter
 
 
@@ -25,6 +26,13 @@ async def run_test(context: ToolContext, filter: str = "") -> Outcome:
     changes_cap = cap // 8 if context.last_tests else 0
     report = await asyncio.to_thread(compact, output, room(cap - changes_cap, first, finished.hint, last))
 
+    filtered = command != context.test_command
+    if filtered and passed and not report.failures and none_passed(report.summary, output):
+        advice = (
+            f"No test ran: the filter selects none, or skipped ones. Leave it out to run all. {last}"
+        )
+        return Outcome((advice,), ok=False, raw=raw)
+
     # A red run in which the runner counted no failure failed for a reason that has no name.
     explained = passed or (bool(report.failures) and finished.exit_code in range(1, 124))
     run = SuiteRun(
@@ -32,7 +40,7 @@ async def run_test(context: ToolContext, filter: str = "") -> Outcome:
         finished.exit_code,
         failures=() if passed else report.failures,
         summary=report.summary,
-        filtered=command != context.test_command,
+        filtered=filtered,
         complete=report.complete and explained and (passed or not stops_at_first_failure(command)),
     )
     changes = clip(describe_changes(context.last_tests, run), changes_cap)

@@ -8,6 +8,7 @@ from agent.bench.batch import ThisMachine, verify
 from agent.bench.results import Run
 from agent.bench.sources import prepare
 from agent.bench.trees import check_out, git
+from agent.tools.suite.counts import count_passed
 from tests.bench.conftest import CODE, TESTS
 
 FIXED = CODE.replace("+", "*")
@@ -117,4 +118,4 @@ def test_a_test_that_always_failed_may_go_on_failing(make_task):
     ],
 )
 def test_counts_passes(summary, passed):
-    assert grading.count_passed(summary) == passed
+    assert count_passed(summary) == passed

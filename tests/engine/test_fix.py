@@ -267,6 +267,13 @@ def test_every_fresh_start_is_the_same_request(farthing, buggy):
     assert run.requests[2] == run.requests[4] != run.requests[0]
 
 
+def test_a_fresh_start_without_the_opening_points_at_the_tests(farthing, buggy):
+    run = farthing.fix([*["No idea."] * 4, FIX], "--policy", "small", "--set", "open_with_failure=false")
+
+    assert "Call run_test" in run.text(2) and "the failing line" not in run.text(2)
+    assert run.requests[2] == run.requests[4]
+
+
 def test_a_diagnosis_without_a_call_is_kept_and_the_call_is_asked_for(farthing, buggy):
     run = farthing.fix(["It subtracts.", FIX], "--policy", "small")
 

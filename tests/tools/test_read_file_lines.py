@@ -111,3 +111,10 @@ def test_bad_reads_say_why(context, repo, arguments, message):
     repo.write("logo.png", b"\x89PNG\0")
     with pytest.raises(ToolError, match=message):
         read_file_lines(context, *arguments)
+
+
+def test_a_path_like_no_other_is_answered_with_the_top_level(context, repo):
+    for name in (".hidden", "src/a.py", "src/b.py", *(f"m{n:02}.py" for n in range(13))):
+        repo.write(name, "")
+    with pytest.raises(ToolError, match=r"The root holds: src/, m00\.py, .*m10\.py and 3 more$"):
+        read_file_lines(context, "path/to/invented.json")

@@ -13,6 +13,7 @@ from agent.outcome import handle_of
 from agent.tokens import count_tokens
 from agent.tools.logs.lines import relative_to
 from agent.tools.run_test import run_test
+from agent.tools.suite.counts import none_passed
 from tests.driver import UNITTEST
 from tests.tools.logs.samples import EXPECTED, log
 
@@ -73,6 +74,31 @@ def test_a_javascript_file_that_does_not_load_fixes_nothing(context, repo, repor
     repo.write("a.test.js", failing("loads pdf.js") + "(")
     text = run(context).text
     assert "newly broken" in text and "newly fixed" not in text
+
+
+def test_a_filter_that_runs_nothing_is_no_success(context, repo):
+    context.test_command = f"{sys.executable} -B -m unittest"
+    tests = "    def test_ok(self): pass\n    def test_later(self): self.skipTest('later')\n"
+    repo.write("test_a.py", f"import unittest\nclass A(unittest.TestCase):\n{tests}")
+
+    assert run(context, "test_ok").ok
+    assert not run(context, "misspelt").ok
+    assert not run(context, "test_later").ok
+
+
+@pytest.mark.parametrize(
+    ("summary", "output", "expected"),
+    [
+        ("test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 2 filtered out", "", True),
+        ("Test Suites: 1 skipped, 0 of 1 total; Tests: 3 skipped, 3 total", "", True),
+        ("Test Suites: 1 passed, 1 total; Tests: 2 skipped, 1 passed, 3 total", "", False),
+        ("", "ok  \tshop\t0.002s [no tests to run]\n", True),
+        ("", "ok  \tshop\t0.002s [no tests to run]\nok  \tshop/cart\t0.004s\n", False),
+        ("", "All good.\n", False),
+    ],
+)
+def test_other_runners_say_when_nothing_passed(summary, output, expected):
+    assert none_passed(summary, output) == expected
 
 
 def test_says_what_changed_and_a_filtered_run_does_not_confuse_it(context, repo):

@@ -1,0 +1,22 @@
+"""How many tests passed, by the runner's own account."""
+
+import re
+
+_GO_PACKAGE = re.compile(r"^ok  \t.*", re.MULTILINE)
+
+
+def count_passed(summary: str) -> int | None:
+    if ran := re.search(r"Ran (\d+) tests?", summary):
+        return int(ran[1]) - sum(map(int, re.findall(r"(?:failures|errors|skipped)=(\d+)", summary)))
+    of_tests = re.sub(r"Test (?:Files|Suites)[^;]*", "", summary)
+    counts = re.findall(r"(\d+) passed|\bpass (\d+)", of_tests)
+    if counts or re.search(r"\d+ (?:failed|skipped)", summary):
+        return sum(int(first or second) for first, second in counts)
+    return None
+
+
+def none_passed(summary: str, output: str) -> bool:
+    """Many runners exit with 0 when a filter selects nothing."""
+    if packages := _GO_PACKAGE.findall(output):
+        return all("[no tests to run]" in line for line in packages)
+    return count_passed(summary) == 0
