@@ -28,9 +28,7 @@ async def run_test(context: ToolContext, filter: str = "") -> Outcome:
 
     filtered = command != context.test_command
     if filtered and passed and not report.failures and none_passed(report.summary, output):
-        advice = (
-            f"No test ran: the filter selects none, or skipped ones. Leave it out to run all. {last}"
-        )
+        advice = f"No test ran: the filter selects none, or skipped ones. Leave it out to run all. {last}"
         return Outcome((advice,), ok=False, raw=raw)
 
     # A red run in which the runner counted no failure failed for a reason that has no name.

@@ -126,6 +126,14 @@ def test_a_line_number_says_nothing_about_a_file_that_has_changed(context, repo)
         patch_file(context, "a.txt", "x", "z", start_line=2)
 
 
+@pytest.mark.parametrize("place", ["src/a.py:5-6", "a.py#5-6", "[src/a.py:L5-L6]"])
+def test_a_place_given_for_old_is_answered_with_its_lines(context, repo, place):
+    repo.write("src/a.py", "".join(f"{letter}\n" for letter in "abcdefghij"))
+    advice, code = patch_file(context, "src/a.py", place, "x").parts
+    assert "not its place" in advice and code == Code("src/a.py", 3, "c\nd\ne\nf\ng\nh\n")
+    assert "not found" in patch_file(context, "src/a.py", "src/a.py:11", "x").text
+
+
 def test_a_new_syntax_error_is_reported(context, repo):
     repo.write("a.py", "a = 1\n")
     assert patch_file(context, "a.py", "a = 1", "a = (1").text.startswith(

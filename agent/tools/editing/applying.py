@@ -9,7 +9,7 @@ from agent.tools.base import ToolContext
 from agent.tools.editing.drafts import Draft, Drafts, check_text
 from agent.tools.editing.edits import Edit, Hunk
 from agent.tools.editing.matching import Match, match_hunk, match_text, subject
-from agent.tools.editing.nearest import nearest_lines
+from agent.tools.editing.nearest import cited_lines, nearest_lines
 from agent.tools.editing.raw_bytes import Replacement
 from agent.tools.editing.slips import requoted, unescaped
 from agent.tools.missing_paths import no_such_file
@@ -91,7 +91,12 @@ class Patcher:
         message = f"{preface}{subject(edit)} was not found in {draft.name}. {_cause(draft, edit)}".rstrip()
         # The model is to quote the file as it is, not as the edits before this one would have left it.
         text = as_shown(draft.before or b"")
-        code = nearest_lines(draft.name, text, edit.old, self._context.policy.read_tokens)
+        cap = self._context.policy.read_tokens
+        if cited := cited_lines(draft.name, text, edit.old, cap):
+            return Outcome(
+                (f"{preface}old must be the code itself, not its place. Copy it from:", cited), ok=False
+            )
+        code = nearest_lines(draft.name, text, edit.old, cap)
         if code is None:
             return Outcome((f"{message} Read the file, and copy the text exactly.",), ok=False)
         return Outcome((f"{message} Copy it exactly from the nearest lines:", code), ok=False)

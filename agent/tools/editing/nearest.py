@@ -9,6 +9,7 @@ from agent.outcome import Code, split_lines
 from agent.tools.answers import leading
 
 _WORD = re.compile(r"\w{1,60}")
+_PLACE = re.compile(r"(?:[^:#\n]*/)?([^/:#\n]{1,255})[:#]L?(\d{1,9})(?:-L?(\d{1,9}))?")
 _CONTEXT = 2
 _MAX_LINES = 40
 _MAX_RESPELT = 3
@@ -26,7 +27,21 @@ def nearest_lines(name: str, text: str, wanted: str, cap: int) -> Code | None:
         # The model has the rest right, so the first line that it lacks is the one to show.
         known = set(quoted)
         start = next((index for index in range(start, end) if lines[index] not in known), start)
-        end = min(end, start + _MAX_LINES)
+    return _excerpt(name, lines, start, end, cap)
+
+
+def cited_lines(name: str, text: str, wanted: str, cap: int) -> Code | None:
+    """The lines that `wanted` points at, if it is a place such as `cart.py:4-6` and no quotation."""
+    place = _PLACE.fullmatch(wanted.strip("[] \n"))
+    if place is None or place[1] != name.rpartition("/")[2]:
+        return None
+    lines, first = split_lines(text), int(place[2])
+    last = max(first, int(place[3] or 0))
+    return _excerpt(name, lines, first - 1, last, cap) if 0 < first <= len(lines) else None
+
+
+def _excerpt(name: str, lines: list[str], start: int, end: int, cap: int) -> Code | None:
+    end = min(end, start + _MAX_LINES)
     for context in (_CONTEXT, 0):
         first = max(0, start - context)
         block = lines[first : end + context]
