@@ -126,7 +126,7 @@ def test_a_line_number_says_nothing_about_a_file_that_has_changed(context, repo)
         patch_file(context, "a.txt", "x", "z", start_line=2)
 
 
-@pytest.mark.parametrize("place", ["src/a.py:5-6", "a.py#5-6", "[src/a.py:L5-L6]"])
+@pytest.mark.parametrize("place", ["src/a.py:5-6", "a.py#5-6", "[src/a.py:L5-L6]", "a.py:5-6: in f"])
 def test_a_place_given_for_old_is_answered_with_its_lines(context, repo, place):
     repo.write("src/a.py", "".join(f"{letter}\n" for letter in "abcdefghij"))
     advice, code = patch_file(context, "src/a.py", place, "x").parts

@@ -9,7 +9,7 @@ from agent.outcome import Code, split_lines
 from agent.tools.answers import leading
 
 _WORD = re.compile(r"\w{1,60}")
-_PLACE = re.compile(r"(?:[^:#\n]*/)?([^/:#\n]{1,255})[:#]L?(\d{1,9})(?:-L?(\d{1,9}))?")
+_PLACE = re.compile(r"(?:[^:#\n]*/)?([^/:#\n]{1,255})[:#]L?(\d{1,9})(?:-L?(\d{1,9}))?(?::.*)?")
 _CONTEXT = 2
 _MAX_LINES = 40
 _MAX_RESPELT = 3
