@@ -8,6 +8,7 @@ import threading
 import warnings
 from functools import cache
 from types import ModuleType
+from typing import cast
 
 from agent.models.background import Background
 
@@ -37,7 +38,7 @@ def _import() -> ModuleType:
     litellm.disable_hf_tokenizer_download = True
     # aiohttp complains at exit of every session that is still open.
     litellm.disable_aiohttp_transport = True
-    return litellm
+    return cast(ModuleType, litellm)
 
 
 def _stop(thread: threading.Thread) -> None:
