@@ -25,7 +25,9 @@ def shape(transcript: Transcript, event: Arrival, cap: int | None = None) -> Arr
     outcome, view = event.outcome, transcript.state.code
     handle = handle_of(stored_output(event))
     parts = list(outcome.parts)
-    if transcript.policy.deduplicate_lines:
+    # A model that has just misquoted some lines needs them again, not a pointer to them.
+    misquoted = isinstance(event, ToolResult) and event.call.name == "patch_file"
+    if transcript.policy.deduplicate_lines and not misquoted:
         parts = [new for part in parts for new in _without_repeats(part, transcript)]
     shown = tuple(cut(parts, cap or _room(transcript, event), handle, paged=outcome.raw is None))
     shaped = replace(

@@ -40,6 +40,8 @@ class Implicated:
     def __init__(self, paths: Paths, cap: int):
         self._paths, self._room, self._cap = paths, cap, cap
         self._found: list[Code] = []
+        self.too_long: list[Code] = []
+        """What was wanted and did not fit."""
 
     def code(self, task: str, failures: Sequence[Failure]) -> list[Code]:
         """The frames of each failure, then what the task names, the tests call and the errors blame."""
@@ -133,6 +135,7 @@ class Implicated:
         inside = [old for old in same_file if code.start <= old.start and old.end <= code.end]
         cost = estimate_tokens(str(code)) - sum(estimate_tokens(str(old)) for old in inside) + 1
         if cost > min(self._room, self._cap * 2 // 3):
+            self.too_long.append(code)
             return False
         self._room -= cost
         self._found = [*(old for old in self._found if old not in inside), code]

@@ -16,6 +16,8 @@ from agent.tools.list_files import list_files
 from agent.tools.logs.compact import compact_file
 from agent.tools.run_test import run_test
 
+_MOST_PLACES = 3
+
 
 async def open_with_tests(
     recorder: Recorder, context: ToolContext, tracker: ChangeTracker, task: str
@@ -56,10 +58,15 @@ def _related(context: ToolContext, task: str, failures: tuple[Failure, ...], rep
     words, cap = phrases("notices"), context.policy.opening_code_tokens
     if not cap:
         return []
-    if code := [c for c in Implicated(context.paths, cap).code(task, failures) if not _told(c, report)]:
-        return [words["opening_code"], *code]
+    implicated = Implicated(context.paths, cap)
+    code = [found for found in implicated.code(task, failures) if not _told(found, report)]
+    parts: list[Part] = [words["opening_code"], *code] if code else []
+    sources = [found for found in implicated.too_long if not is_test_file(found.path)]
+    if sources and all(is_test_file(found.path) for found in code):
+        places = ", ".join(f"{found.path}:{found.start}-{found.end}" for found in sources[:_MOST_PLACES])
+        parts.append(words["opening_places"].format(places=places))
     # With nothing to go on, a model's first call is a listing.
-    return [words["opening_files"].format(listing=list_files(context).text)]
+    return parts or [words["opening_files"].format(listing=list_files(context).text)]
 
 
 def _told(code: Code, report: str) -> bool:

@@ -274,6 +274,22 @@ def test_a_fresh_start_without_the_opening_points_at_the_tests(farthing, buggy):
     assert run.requests[2] == run.requests[4]
 
 
+def test_code_under_test_that_is_too_long_to_show_is_pointed_at(farthing, buggy):
+    padding = "".join(f"    unused_{n} = a * {n}\n" for n in range(300))
+    buggy.write("calc.py", f"def add(a, b):\n{padding}    return a - b\n")
+    opening = farthing.fix([FIX], "--policy", "small").text(0)
+
+    assert "It is at: calc.py:1-302" in opening and "unused_1" not in opening
+
+
+def test_misquoted_lines_are_shown_again_although_they_are_in_view(farthing, buggy):
+    body = "".join(f"    unused_{n} = a * {n} + b * {n} - {n}\n" for n in range(8))
+    buggy.write("calc.py", f"def add(a, b):\n{body}    return a - b\n")
+    run = farthing.fix([call("patch_file", path="calc.py", old=f"{body}    return b", new="x"), FIX, "Done."])
+
+    assert body in run.text(0) and body in run.results[0]
+
+
 def test_a_diagnosis_without_a_call_is_kept_and_the_call_is_asked_for(farthing, buggy):
     run = farthing.fix(["It subtracts.", FIX], "--policy", "small")
 
