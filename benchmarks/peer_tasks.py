@@ -85,7 +85,7 @@ async def _attempt(
     config: tuple[str, ...],
     keep: Path | None,
 ) -> Run:
-    prepared = prepare(task)
+    prepared = await asyncio.to_thread(prepare, task)
     before, sampling = await check_task(prepared), profile.sampling
     options = [*(_TEXT_CALLS if text_calls else ["mini.yaml"]), *config, f"agent.step_limit={steps}"]
     options += [f"model.model_kwargs.{key}={value}" for key, value in sampling.items()]

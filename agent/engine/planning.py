@@ -19,4 +19,5 @@ def restore(bench: Workbench) -> None:
     topics = (event.topic for event in reversed(bench.recorder.events) if isinstance(event, Notice))
     if next((topic for topic in topics if topic in (_ON, _OFF)), _OFF) == _ON:
         bench.gate.read_only = True
-        switch(bench, bench.recorder.transcript.configured.kind != "fix")
+        if bench.recorder.transcript.configured.kind == "fix":
+            switch(bench, on=False)
