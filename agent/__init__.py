@@ -12,7 +12,7 @@ __all__ = ["FarthingError", "Result", "events", "run"]
 if TYPE_CHECKING:
     from agent import events
     from agent.api import run
-    from agent.errors import FarthingError
+    from agent.core.errors import FarthingError
     from agent.events import Result
 else:
 
@@ -20,6 +20,6 @@ else:
         """Every command imports this package, and `--help` must not wait for the engine."""
         if name == "events":
             return import_module("agent.events")
-        if module := {"FarthingError": "errors", "Result": "events", "run": "api"}.get(name):
+        if module := {"FarthingError": "core.errors", "Result": "events", "run": "api"}.get(name):
             return getattr(import_module(f"agent.{module}"), name)
         raise AttributeError(f"module 'agent' has no attribute {name!r}")

@@ -7,9 +7,9 @@ Stored sessions must open in every later release: add fields only with defaults,
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from agent.accounting import Prices, Split, Usage
-from agent.outcome import FileChange, Outcome, Part
-from agent.policy import Policy
+from agent.core.accounting import Prices, Split, Usage
+from agent.core.outcome import FileChange, Outcome, Part
+from agent.core.policy import Policy
 
 Kind = Literal["fix", "ask", "chat", "explore"]
 Effect = Literal["read", "write", "execute", "state"]

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from timeit import repeat
 
-from agent.policy import load_policy
+from agent.core.policy import load_policy
 from agent.settings.schema import Settings
 from agent.tools import patch_file, write_file
 from agent.tools.base import ToolContext

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from agent.engine.commands.rules import readings
+from agent.permissions.shell.rules import readings
 from agent.settings.schema import Settings
 from agent.workspace.paths import Paths
 from agent.workspace.secrets import Redactor

@@ -11,16 +11,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.policy import load_policy
+from agent.core.policy import load_policy
+from agent.core.tokens import count_tokens
 from agent.settings.schema import Settings
-from agent.tokens import count_tokens
+from agent.testing.logs.compact import compact, compact_file
 from agent.tools.base import ToolContext
-from agent.tools.logs.compact import compact, compact_file
 from agent.tools.run_test import run_test
 from agent.workspace.paths import Paths
 from agent.workspace.shell import Shell
 
-RECORDED = Path(__file__).parents[1] / "tests/tools/logs/recorded"
+RECORDED = Path(__file__).parents[1] / "tests/testing/logs/recorded"
 MB = 1_000_000
 # The start of a log, and what repeats in it.
 SHAPES = {

@@ -16,9 +16,9 @@ from datetime import datetime
 from pathlib import Path
 
 from agent.context.transcript import Transcript
-from agent.engine.prefix import choose_tools, configure
+from agent.core.policy import load_policy
+from agent.engine.inputs.prefix import choose_tools, configure
 from agent.events import ModelProfile
-from agent.policy import load_policy
 from agent.settings.schema import Settings
 from tests.scripted import Provider, call
 

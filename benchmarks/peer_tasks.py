@@ -14,7 +14,6 @@ from typing import Any
 
 import click
 
-from agent.accounting import Usage
 from agent.bench.attempt import grade
 from agent.bench.console import describe
 from agent.bench.environment import can_hide, hiding, python_with, task_variables
@@ -23,6 +22,7 @@ from agent.bench.results import Run, Store
 from agent.bench.sources import prepare
 from agent.bench.tasks import Task, find_tasks
 from agent.bench.trees import check_out
+from agent.core.accounting import Usage
 from agent.events import ModelProfile
 from agent.ledger.database import Database
 from agent.models.connect import describe as describe_model

@@ -10,13 +10,13 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from agent.policy import load_policy
+from agent.code.ripgrep import executable
+from agent.code.syntax.definitions import _parse
+from agent.core.policy import load_policy
+from agent.core.tokens import count_tokens
 from agent.settings.schema import Settings
-from agent.tokens import count_tokens
 from agent.tools.base import ToolContext
-from agent.tools.ripgrep import executable
 from agent.tools.search_symbol import search_symbol
-from agent.tools.syntax.definitions import _parse
 from agent.workspace.paths import Paths
 from agent.workspace.shell import Shell
 

@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.tokens import count_tokens
+from agent.code.ripgrep import executable
+from agent.core.tokens import count_tokens
 from agent.tools.list_files import list_files
 from agent.tools.read_file_lines import read_file_lines
-from agent.tools.ripgrep import executable
 from agent.tools.search_symbol import search_symbol
 from agent.tools.search_text import search_text
 from benchmarks.symbol_search import copy_standard_library, tool_context

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-from agent.policy import load_policy
+from agent.core.policy import load_policy
 from agent.settings.schema import Settings
 from agent.tools.base import ToolContext
 from agent.workspace.paths import Paths

@@ -6,8 +6,8 @@ from typing import get_args
 import pytest
 
 from agent.cli.root import root
+from agent.core.resources import data_folder
 from agent.events import Checkpoint, Delta, Event, Status
-from agent.resources import data_folder
 from agent.tools.registry import all_tools
 
 DOCS = data_folder("docs")

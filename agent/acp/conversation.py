@@ -8,15 +8,15 @@ from acp import Client, RequestError, schema
 
 from agent.acp.prompts import read_prompt
 from agent.acp.updates import Translator, Update, remark
-from agent.engine.approvals import Answer, ApprovalRequest
+from agent.core.errors import ProviderError, UsageError
 from agent.engine.controls import Controls, discard_if_unused
+from agent.engine.inputs.skills import find_skills
 from agent.engine.session import Session
-from agent.engine.skills import find_skills
 from agent.engine.start import Launch, open_session
-from agent.errors import ProviderError, UsageError
 from agent.events import Alert, Event, Result, Status
 from agent.ledger.database import Database
 from agent.ledger.journal import read_events
+from agent.permissions.gate import Answer, ApprovalRequest
 from agent.workspace.paths import find_root
 
 _STOP_REASONS: dict[Status, schema.StopReason] = {

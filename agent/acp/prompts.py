@@ -5,11 +5,11 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from agent.engine.mentions import Attached, attach
+from agent.core.outcome import Outcome
+from agent.core.resources import phrases
+from agent.engine.inputs.mentions import Attached, attach
 from agent.engine.session import Session
 from agent.events import Observation
-from agent.outcome import Outcome
-from agent.resources import phrases
 
 
 def read_prompt(session: Session, blocks: Sequence[object]) -> tuple[str, Attached]:

@@ -7,8 +7,8 @@ from typing import Any
 from acp import schema
 
 from agent.context.state import describe_call
-from agent.engine.approvals import ApprovalRequest
-from agent.errors import ToolError
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
 from agent.events import (
     Alert,
     Billed,
@@ -24,7 +24,7 @@ from agent.events import (
     ToolResult,
     UserMessage,
 )
-from agent.outcome import Outcome
+from agent.permissions.gate import ApprovalRequest
 from agent.tools.editing.unified import read_diff
 
 Update = (

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from agent.engine.policies import choose_policy
-from agent.errors import UsageError
+from agent.core.errors import UsageError
+from agent.core.policy import Policy
+from agent.engine.inputs.policies import choose_policy
 from agent.models.connect import describe
 from agent.models.selection import choose_model
-from agent.policy import Policy
 from agent.settings.schema import ModelSettings, Settings
 
 MECHANISMS = (

@@ -16,7 +16,7 @@ from agent.bench.sources import Prepared, bench_folder
 from agent.bench.tally import tally
 from agent.bench.tasks import BrokenTaskError
 from agent.bench.trees import check_out
-from agent.display import money
+from agent.core.display import money
 from agent.settings.locations import state_folder
 from agent.workspace.process import run_process
 

@@ -14,7 +14,7 @@ from agent.bench.grading import Tested, check_task
 from agent.bench.results import Run, Store
 from agent.bench.sources import Prepared, cached, prepare
 from agent.bench.tasks import BrokenTaskError, Task
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 _FAULTS_IN_A_ROW = 3
 

@@ -15,7 +15,7 @@ from agent.bench.attempt import Job, attempt, discard
 from agent.bench.grading import Tested, check_task
 from agent.bench.results import Run
 from agent.bench.sources import Prepared, cached
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.ledger.database import Database
 
 _CONNECT_SECONDS = 10

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from agent.accounting import sum_known
 from agent.bench.intervals import Estimate, difference, ratio
 from agent.bench.results import Run
-from agent.errors import UsageError
+from agent.core.accounting import sum_known
+from agent.core.errors import UsageError
 
 MEASURES: dict[str, Callable[[Run], float | None]] = {
     "tokens": lambda run: run.tokens,

@@ -15,7 +15,7 @@ from agent.bench.batch import Batch, Machines, ThisMachine, verify
 from agent.bench.environment import can_hide
 from agent.bench.results import Run
 from agent.bench.tasks import Task
-from agent.display import counted, money, plain
+from agent.core.display import counted, money, plain
 from agent.ledger.database import Database
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ import agent
 from agent.bench.sources import bench_folder, cached
 from agent.bench.tasks import Spec
 from agent.bench.trees import run_tool
-from agent.resources import data_folder
+from agent.core.resources import data_folder
 from agent.workspace.paths import is_within
 
 _WHOLE_DISK = ("bwrap", "--die-with-parent", "--dev-bind", "/", "/")

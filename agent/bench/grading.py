@@ -8,10 +8,10 @@ from agent.bench.environment import task_variables
 from agent.bench.sources import Prepared, scratch
 from agent.bench.tasks import BrokenTaskError, Spec
 from agent.bench.trees import Changes, apply_patch, check_out
-from agent.display import counted
+from agent.core.display import counted
 from agent.settings.schema import Settings
-from agent.tools.logs.compact import compact
-from agent.tools.suite.counts import count_passed
+from agent.testing.counts import count_passed
+from agent.testing.logs.compact import compact
 from agent.workspace.paths import Paths
 from agent.workspace.shell import Shell
 

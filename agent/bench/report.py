@@ -8,7 +8,7 @@ from typing import Any
 from agent.bench.comparison import MEASURES, Comparison, Contrast, Totals, by_task
 from agent.bench.intervals import FEWEST_TASKS, Estimate
 from agent.bench.results import Run
-from agent.display import counted, money, plain
+from agent.core.display import counted, money, plain
 from agent.ledger.reports.document import Remark, Section, Table
 
 _FIGURES = ("Fixed", "Tokens", "Cost", "Requests", "Calls", "Tokens/request", "Re-reads", "Seconds")

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from agent.bench.tasks import json_lines
-from agent.config_files import Schema, validate
-from agent.errors import UsageError
+from agent.core.config_files import Schema, validate
+from agent.core.errors import UsageError
 from agent.ledger.database import Database
 
 Verdict = Literal["fixed", "not_fixed", "ungraded", "broken", "unfinished"]

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agent.accounting import sum_known
 from agent.bench.results import Run
+from agent.core.accounting import sum_known
 
 
 def tally(run: Run, log: Path) -> Run:

@@ -9,9 +9,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from agent.config_files import Schema, read_toml, validate
-from agent.errors import UsageError
-from agent.resources import data_folder
+from agent.core.config_files import Schema, read_toml, validate
+from agent.core.errors import UsageError
+from agent.core.resources import data_folder
 from agent.settings.schema import TestCommand
 
 _TASK_FILE = "task.toml"

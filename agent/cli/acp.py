@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from agent.cli import options
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 
 @click.command()

@@ -115,7 +115,7 @@ def compare(sources: tuple[str, ...], markdown: bool, chart: Path | None, as_jso
     """
     from agent.bench import comparison, report
     from agent.bench.results import Store
-    from agent.display import plain
+    from agent.core.display import plain
     from agent.ledger.database import Database
     from agent.ledger.reports.markdown import as_markdown
     from agent.ledger.reports.terminal import write_terminal

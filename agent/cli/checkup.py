@@ -11,21 +11,21 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
+from agent.code.ripgrep import executable
+from agent.core.errors import FarthingError, UsageError
+from agent.core.policy import Policy
 from agent.engine.budget import Budget
-from agent.engine.policies import choose_policy, named_policy
+from agent.engine.inputs.policies import choose_policy, named_policy
 from agent.engine.workbench import open_workspace
-from agent.errors import FarthingError, UsageError
 from agent.events import ModelProfile
 from agent.ledger.database import Database
 from agent.models.connect import connect, describe
 from agent.models.routes import is_local
 from agent.models.selection import choose_model
-from agent.policy import Policy
 from agent.settings.load import Loaded
 from agent.settings.locations import config_folder
+from agent.testing.detect import detect_test_command
 from agent.tools.registry import select
-from agent.tools.ripgrep import executable
-from agent.tools.suite.detect import detect_test_command
 from agent.workspace.paths import find_root
 from agent.workspace.secret_values import secrets_in_variables
 from agent.workspace.secrets import Redactor

@@ -38,9 +38,9 @@ def demo(as_json: bool, **flags: Any) -> int:
     from agent.cli.flags import Flags
     from agent.cli.headless import Job, run_headless
     from agent.cli.ledger import print_session
-    from agent.display import plain
+    from agent.core.display import plain
+    from agent.core.resources import data_folder
     from agent.ledger.database import Database
-    from agent.resources import data_folder
     from agent.workspace.paths import find_root
 
     with tempfile.TemporaryDirectory(prefix="farthing-demo-") as folder:

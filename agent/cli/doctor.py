@@ -29,7 +29,7 @@ def doctor(as_json: bool, **flags: Any) -> int:
 
     from agent.cli.checkup import check_up, shown_settings
     from agent.cli.flags import Flags
-    from agent.display import plain
+    from agent.core.display import plain
 
     given = Flags(flags)
     loaded = given.load()

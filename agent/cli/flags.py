@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.ledger.database import Database
 from agent.ledger.lookup import find_session
 from agent.settings.load import Loaded, load_settings, policy_argument

@@ -12,11 +12,11 @@ import click
 from agent.cli.flags import Flags
 from agent.cli.json_events import print_event
 from agent.cli.progress import ProgressPrinter, print_summary
+from agent.core.errors import UsageError
 from agent.engine.changes import task_changes
 from agent.engine.recorder import Subscriber
 from agent.engine.session import MAX_TASK_CHARACTERS, check_task
 from agent.engine.start import Launch, open_session
-from agent.errors import UsageError
 from agent.events import EXIT_CODES, Alert, Event, Kind, Result
 from agent.ledger.database import Database
 from agent.ledger.findings import run_warning

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from agent.display import plain
+from agent.core.display import plain
+from agent.core.outcome import join_parts
 from agent.events import (
     EXIT_CODES,
     Alert,
@@ -20,7 +21,6 @@ from agent.events import (
     ToolResult,
 )
 from agent.ledger.codec import as_dict
-from agent.outcome import join_parts
 
 
 def print_event(event: Event) -> None:

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from agent.context.state import clip, describe_call
-from agent.display import bill_line, counted, plain
+from agent.core.display import bill_line, counted, plain
+from agent.core.outcome import Outcome
 from agent.events import (
     Alert,
     Configured,
@@ -23,7 +24,6 @@ from agent.events import (
     Result,
     ToolResult,
 )
-from agent.outcome import Outcome
 
 _TESTS = {
     "passed": "The tests pass.",

@@ -43,10 +43,10 @@ def replay(
     from rich.progress import track
 
     from agent.cli.flags import parse_assignments
-    from agent.engine.replay.comparison import CAVEAT, compare, summarise
-    from agent.engine.replay.score import CACHED, UNCACHED
-    from agent.engine.replay.sources import find_recordings
-    from agent.policy import load_policy
+    from agent.core.policy import load_policy
+    from agent.replay.comparison import CAVEAT, compare, summarise
+    from agent.replay.score import CACHED, UNCACHED
+    from agent.replay.sources import find_recordings
     from agent.settings.load import policy_argument
     from agent.workspace.paths import find_root
 
@@ -73,7 +73,7 @@ def _print_table(summaries: list[dict[str, Any]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from agent.display import plain
+    from agent.core.display import plain
 
     def share(ratio: float | None) -> str:
         return "-" if ratio is None else f"{ratio:.1%}"

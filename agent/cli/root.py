@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from agent import __version__
-from agent.errors import FarthingError
+from agent.core.errors import FarthingError
 
 # Each is defined in the module of its own name.
 _COMMANDS = ("fix", "ask", "undo", "tool", "replay", "ledger", "bench", "demo", "doctor", "acp")
@@ -60,7 +60,7 @@ def root() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Runs a command line and returns its exit code."""
-    from agent.display import plain
+    from agent.core.display import plain
 
     try:
         code = root.main(list(arguments), standalone_mode=False)

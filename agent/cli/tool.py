@@ -33,7 +33,7 @@ def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
 
     from agent.cli.flags import Flags
     from agent.cli.json_events import print_event
-    from agent.display import plain
+    from agent.core.display import plain
     from agent.engine.solo import run_alone
 
     if arguments == "-":

@@ -25,7 +25,7 @@ def undo(session: str | None, as_json: bool, **flags: Any) -> int:
     import json
 
     from agent.cli.flags import Flags
-    from agent.display import plain
+    from agent.core.display import plain
     from agent.engine.undo import undo_session
     from agent.ledger.database import Database
     from agent.ledger.lookup import find_session

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.context.messages import Message, Piece, Segment
+from agent.core.outcome import join_parts
+from agent.core.resources import phrases, prompt_text
+from agent.core.tokens import count_tokens
 from agent.events import Call, Configured, Folded, Notice, Observation, Reply, ToolResult, UserMessage
-from agent.outcome import join_parts
-from agent.resources import phrases, prompt_text
-from agent.tokens import count_tokens
 
 Addition = UserMessage | Notice | Observation
 # Providers scale a large image down to about this.

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from agent.outcome import Code, Splice, split_lines
-from agent.tokens import count_tokens
+from agent.core.outcome import Code, Splice, split_lines
+from agent.core.tokens import count_tokens
 
 # Shorter lines, such as a lone brace, say nothing about where they came from.
 _TELLING_LENGTH = 12

@@ -5,9 +5,9 @@ from dataclasses import replace
 from agent.context.layer import write_layer
 from agent.context.retention import live_tokens, retain
 from agent.context.transcript import Transcript
-from agent.errors import FarthingError
+from agent.core.errors import FarthingError
+from agent.core.tokens import count_tokens
 from agent.events import Folded, FoldReason
-from agent.tokens import count_tokens
 
 # A fold loses detail, so an optional one must free at least this many tokens, and this share.
 _LEAST_FREED = 1000

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import islice, takewhile
 
 from agent.context.state import Entry, TaskState
-from agent.outcome import Code, Part
-from agent.resources import phrases
-from agent.tokens import take_lines
+from agent.core.outcome import Code, Part
+from agent.core.resources import phrases
+from agent.core.tokens import take_lines
 
 _MOST_PATHS = 20
 

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agent.accounting import Split
-from agent.tokens import count_tokens
+from agent.core.accounting import Split
+from agent.core.tokens import count_tokens
 
 PromptPart = Literal["system", "tools", "task", "state", "history", "results"]
 # What a chat template spends on a message's role and delimiters.

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 
-from agent.accounting import Prices
+from agent.core.accounting import Prices
 from agent.events import Billed
 
 # For a free or unpriced model the cost is prefill time, which a cache saves just as it saves money.

@@ -10,9 +10,9 @@ from operator import itemgetter
 from agent.context.code import Line
 from agent.context.comments import long_comments
 from agent.context.state import TaskState
-from agent.file_kinds import is_prose_or_data, is_test_file
-from agent.outcome import Code
-from agent.policy import Policy
+from agent.core.file_kinds import is_prose_or_data, is_test_file
+from agent.core.outcome import Code
+from agent.core.policy import Policy
 
 # A header costs about as much as this many lines, so a smaller gap is filled.
 _SMALL_GAP = 3

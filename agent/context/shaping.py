@@ -7,9 +7,9 @@ from itertools import groupby
 from typing import TypeVar
 
 from agent.context.transcript import Transcript
+from agent.core.outcome import Code, Part, handle_of, join_parts, split_lines
+from agent.core.tokens import count_tokens, estimate_tokens, fits, take_lines
 from agent.events import Observation, ToolResult
-from agent.outcome import Code, Part, handle_of, join_parts, split_lines
-from agent.tokens import count_tokens, estimate_tokens, fits, take_lines
 
 Arrival = TypeVar("Arrival", bound=ToolResult | Observation)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.context.code import CodeInView
+from agent.core.outcome import Code, Outcome, Part, join_parts
+from agent.core.resources import phrases
 from agent.events import (
     Event,
     FilesChanged,
@@ -17,8 +19,6 @@ from agent.events import (
     ToolResult,
     UserMessage,
 )
-from agent.outcome import Code, Outcome, Part, join_parts
-from agent.resources import phrases
 
 
 @dataclass(frozen=True)

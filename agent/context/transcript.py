@@ -10,6 +10,8 @@ from agent.context.blocks import Block, schema_tokens, system_messages
 from agent.context.messages import Message, Request
 from agent.context.pricing import Experience
 from agent.context.state import TaskState
+from agent.core.outcome import Code
+from agent.core.policy import Policy
 from agent.events import (
     Billed,
     Call,
@@ -22,8 +24,6 @@ from agent.events import (
     ToolResult,
     UserMessage,
 )
-from agent.outcome import Code
-from agent.policy import Policy
 
 # Anthropic looks back 20 content blocks from a mark, and a call with its result makes two.
 _LOOK_BACK_MESSAGES = 8

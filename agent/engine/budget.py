@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from agent.accounting import Prices, Usage
-from agent.display import money
-from agent.errors import FarthingError, UsageError
+from agent.core.accounting import Prices, Usage
+from agent.core.display import money
+from agent.core.errors import FarthingError, UsageError
+from agent.core.policy import Policy
 from agent.events import Billed, ModelProfile
-from agent.policy import Policy
 from agent.settings.schema import Settings
 
 # A reply with less room than this could not hold a useful call.

@@ -10,20 +10,20 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from agent.context.blocks import compact_json
-from agent.engine.approvals import Gate
+from agent.core.errors import FarthingError, ProviderError, ToolError
+from agent.core.outcome import Outcome
+from agent.core.resources import phrases
 from agent.engine.budget import Budget, BudgetError
 from agent.engine.changes import ChangeTracker
-from agent.engine.misdirected import redirected, right_file
-from agent.engine.prefix import mounted_tools
+from agent.engine.inputs.prefix import mounted_tools
 from agent.engine.recorder import Recorder
-from agent.errors import FarthingError, ProviderError, ToolError
 from agent.events import Alert, Call, CallStarted, Effect, Reply, ToolResult
-from agent.outcome import Outcome
-from agent.resources import phrases
+from agent.permissions.gate import Gate
+from agent.testing.filters import with_filter
 from agent.tools.base import ToolContext
+from agent.tools.editing.misdirected import redirected, right_file
 from agent.tools.registry import Tool, find_tool
 from agent.tools.run_plan import plan_calls
-from agent.tools.suite.filters import with_filter
 
 _MOST_AT_ONCE = 8
 

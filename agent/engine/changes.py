@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Literal
 
+from agent.core.outcome import FileChange, Outcome
+from agent.core.resources import phrases
 from agent.engine.recorder import Recorder
 from agent.events import Alert, Checkpoint, Event, FilesChanged, UserMessage
-from agent.outcome import FileChange, Outcome
-from agent.resources import phrases
 from agent.tools.base import ToolContext
 from agent.workspace.crash_mark import CrashMark, touched_after
 from agent.workspace.snapshots import Snapshots, net_changes

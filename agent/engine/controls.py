@@ -6,22 +6,22 @@ from datetime import UTC, datetime
 from agent.context.folding import forced_fold
 from agent.context.messages import Request
 from agent.context.transcript import Transcript
-from agent.display import money
+from agent.core.display import money
+from agent.core.errors import UsageError
+from agent.core.policy import Policy
+from agent.core.resources import phrases
 from agent.engine import planning
-from agent.engine.policies import choose_policy
-from agent.engine.prefix import choose_tools, configure, extras
+from agent.engine.inputs.policies import choose_policy
+from agent.engine.inputs.prefix import choose_tools, configure, extras
+from agent.engine.inputs.skills import offer_skills
 from agent.engine.resuming import pin
 from agent.engine.session import Session
-from agent.engine.skills import offer_skills
-from agent.errors import UsageError
 from agent.events import Configured, Folded, FoldReason, Observation, Pinned, Progress
 from agent.ledger.database import Database
 from agent.ledger.lookup import last_request_time
 from agent.models.connect import connect
 from agent.models.routes import is_local
 from agent.models.selection import choose_model
-from agent.policy import Policy
-from agent.resources import phrases
 from agent.settings.schema import Settings
 from agent.tools.run_command import MAX_TIMEOUT, run_command
 from agent.workspace.shell import Shell

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from agent.core.errors import FarthingError, ToolError
 from agent.engine.budget import Budget
+from agent.engine.inputs.prefix import choose_tools, configure
 from agent.engine.loop import Loop
-from agent.engine.prefix import choose_tools, configure
 from agent.engine.recorder import Recorder, new_session_id
 from agent.engine.workbench import Workbench
-from agent.errors import FarthingError, ToolError
 from agent.events import Delegated, SessionStarted, UserMessage
 from agent.models.base import Model
 from agent.workspace.seen import SeenFiles

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agent.context.state import describe_call
-from agent.display import bill_line
-from agent.errors import UsageError
+from agent.core.display import bill_line
+from agent.core.errors import UsageError
+from agent.core.outcome import join_parts
 from agent.events import (
     Configured,
     Event,
@@ -18,7 +19,6 @@ from agent.events import (
     ToolResult,
     UserMessage,
 )
-from agent.outcome import join_parts
 
 
 def export(events: Iterable[Event], path: Path) -> None:

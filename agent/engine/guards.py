@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from agent.core.outcome import handle_of
+from agent.core.policy import Policy
 from agent.events import Configured, Event, ToolResult, UserMessage
-from agent.outcome import handle_of
-from agent.policy import Policy
 
 NUDGE_AFTER = 2
 STOP_AFTER = 5

@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.settings.locations import state_folder
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from agent.core.errors import ToolError
 from agent.engine.budget import Budget
 from agent.engine.changes import task_changes
 from agent.engine.guards import NUDGE_AFTER, STOP_AFTER, LoopGuard
-from agent.engine.restart import start_over
-from agent.engine.verification import Verdict, handback
 from agent.engine.workbench import Workbench
-from agent.errors import ToolError
+from agent.engine.workflows.restart import start_over
+from agent.engine.workflows.verification import Verdict, handback
 from agent.events import Call, Observation, Reply, Status, ToolResult, UserMessage
 
 _MOST_REMINDERS = 2

@@ -1,8 +1,8 @@
 """Plan mode. The gate enforces it and a notice tells of it, so the tool list, and the cache, stay."""
 
+from agent.core.resources import phrases
 from agent.engine.workbench import Workbench
 from agent.events import Notice
-from agent.resources import phrases
 
 _ON, _OFF = "plan_on", "plan_off"
 

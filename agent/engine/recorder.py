@@ -8,11 +8,11 @@ from pathlib import Path
 
 from agent.context.shaping import Arrival, shape, stored_output
 from agent.context.transcript import Transcript
+from agent.core.outcome import Code, Outcome, Part, handle_of
+from agent.core.resources import phrases
 from agent.events import Alert, Event, Notice, Progress
 from agent.ledger.database import Database
 from agent.ledger.journal import Outputs, append
-from agent.outcome import Code, Outcome, Part, handle_of
-from agent.resources import phrases
 
 Subscriber = Callable[[Event], None]
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from agent.core.file_kinds import is_test_file
+from agent.core.outcome import FileChange
 from agent.engine.budget import Budget
 from agent.engine.changes import task_changes
 from agent.engine.loop import Ending, Loop
 from agent.engine.workbench import Workbench
 from agent.events import Result
-from agent.file_kinds import is_test_file
-from agent.outcome import FileChange
 from agent.workspace.snapshots import Snapshots
 
 _SKIP = re.compile(

@@ -4,21 +4,21 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from agent.accounting import Usage
 from agent.context.blocks import Block
 from agent.context.folding import DoesNotFitError, forced_fold, next_fold
 from agent.context.messages import Request
 from agent.context.transcript import Transcript
+from agent.core.accounting import Usage
+from agent.core.resources import phrases
+from agent.core.tokens import count_tokens
 from agent.engine.budget import Budget
-from agent.engine.prefix import mounted_tools
+from agent.engine.inputs.prefix import mounted_tools
 from agent.engine.recorder import Recorder
 from agent.events import Alert, Billed, Delta, Notice, Reply, RequestFailed, Summarised
 from agent.ledger.lookup import last_request_time
 from agent.models.base import Completion, Model, Prompt, WindowExceededError
 from agent.models.replies import read_reply
 from agent.models.retry import complete_with_retries
-from agent.resources import phrases
-from agent.tokens import count_tokens
 
 _MOST_OVERFLOWS = 4
 _SUMMARY_TOKENS = 1000

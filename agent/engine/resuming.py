@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from agent.core.errors import UsageError
 from agent.engine.recorder import Recorder
-from agent.errors import UsageError
 from agent.events import Configured, Event, Outdated, Pinned
 from agent.ledger.lookup import last_event_time
 from agent.settings.schema import Settings

@@ -8,22 +8,22 @@ from functools import partial
 from typing import TextIO
 
 from agent.context.folding import DoesNotFitError, check_room, forced_fold
+from agent.core.errors import FarthingError, ProviderError, UsageError
+from agent.core.policy import Policy, load_policy
 from agent.engine.budget import Budget, BudgetError
 from agent.engine.changes import changes_in, current_task
 from agent.engine.delegation import delegate
 from agent.engine.guards import fallback_reason
+from agent.engine.inputs.skills import expand_skill
 from agent.engine.loop import Ending, Loop
-from agent.engine.opening import add_log, open_with_tests, protect_failing_tests
 from agent.engine.report import report
 from agent.engine.resuming import notice_outside_changes
-from agent.engine.skills import expand_skill
 from agent.engine.workbench import Workbench
-from agent.errors import FarthingError, ProviderError, UsageError
+from agent.engine.workflows.opening import add_log, open_with_tests, protect_failing_tests
 from agent.events import Alert, Configured, Observation, Progress, Result, UserMessage
 from agent.ledger.lookup import cost_today
 from agent.models.base import Model
 from agent.models.connect import connect
-from agent.policy import Policy, load_policy
 from agent.workspace.commits import commit_changes
 from agent.workspace.snapshots import net_changes
 

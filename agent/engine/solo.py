@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import Any
 
-from agent.engine.approvals import Gate
+from agent.core.errors import ToolError, UsageError
 from agent.engine.budget import Budget
 from agent.engine.calls import CallRunner
 from agent.engine.changes import ChangeTracker
-from agent.engine.policies import choose_policy, named_policy
-from agent.engine.prefix import configure
+from agent.engine.inputs.policies import choose_policy, named_policy
+from agent.engine.inputs.prefix import configure
 from agent.engine.recorder import Recorder
 from agent.engine.workbench import open_workspace, snapshots_of
-from agent.errors import ToolError, UsageError
 from agent.events import Call, ModelProfile, Reply, ToolResult
 from agent.ledger.database import Database
+from agent.permissions.gate import Gate
 from agent.settings.schema import Settings
+from agent.testing.detect import detect_test_command
 from agent.tools.base import ToolContext
 from agent.tools.registry import find_tool, select
-from agent.tools.suite.detect import detect_test_command
 from agent.workspace.paths import find_root
 
 

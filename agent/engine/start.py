@@ -5,27 +5,27 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.core.errors import UsageError
 from agent.engine import planning
-from agent.engine.approvals import Approver
-from agent.engine.instructions import Instructions
+from agent.engine.inputs.instructions import Instructions
+from agent.engine.inputs.policies import choose_policy, named_policy
+from agent.engine.inputs.prefix import choose_tools, configure, extras
+from agent.engine.inputs.skills import offer_skills
 from agent.engine.lock import session_lock
-from agent.engine.policies import choose_policy, named_policy
-from agent.engine.prefix import choose_tools, configure, extras
 from agent.engine.recorder import Recorder, Subscriber, new_session_id
 from agent.engine.resuming import pin, with_pinned
 from agent.engine.session import Session
-from agent.engine.skills import offer_skills
 from agent.engine.workbench import Workbench, open_workspace
-from agent.errors import UsageError
 from agent.events import Alert, Configured, Event, Kind, Progress, SessionStarted
 from agent.ledger.database import Database
 from agent.ledger.journal import read_events
 from agent.models.connect import connect, warm_up
 from agent.models.selection import choose_model
+from agent.permissions.gate import Approver
 from agent.settings.schema import Settings
+from agent.testing.detect import detect_test_command
 from agent.tools.base import ToolContext
-from agent.tools.mcp_servers import Servers
-from agent.tools.suite.detect import detect_test_command
+from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.paths import find_root
 
 

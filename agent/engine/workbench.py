@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from agent.engine.approvals import Approver, Gate
 from agent.engine.calls import CallRunner
 from agent.engine.changes import ChangeTracker
 from agent.engine.recorder import Recorder
 from agent.engine.requests import Requester
-from agent.engine.verification import Verifier
+from agent.engine.workflows.verification import Verifier
 from agent.events import Delta
 from agent.models.base import Model
+from agent.permissions.gate import Approver, Gate
 from agent.settings.locations import state_folder
 from agent.settings.schema import Settings
 from agent.tools.base import ToolContext

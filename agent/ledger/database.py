@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.ledger.schema import APPLICATION_ID, MIGRATIONS
 from agent.settings.locations import state_folder
 

@@ -4,7 +4,7 @@ import csv
 import json
 from typing import IO
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.ledger.database import Database
 from agent.ledger.selection import Selection
 from agent.ledger.summary import IN_SESSION

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.ledger.database import Database
 from agent.ledger.selection import Selection
 from agent.ledger.spend import SUMS, Spend, ratio

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.ledger.database import Database
 from agent.ledger.journal import timestamp
 from agent.ledger.lookup import find_session

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.models.unicode import valid_text
 
 MAX_CHARACTERS = 2_000_000

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from agent.accounting import Usage
-from agent.errors import ProviderError
+from agent.core.accounting import Usage
+from agent.core.errors import ProviderError
 from agent.events import Delta, ModelProfile
 
 

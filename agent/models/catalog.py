@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from agent.accounting import Prices
+from agent.core.accounting import Prices
 
 Entry = dict[str, Any]
 

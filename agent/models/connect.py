@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agent.accounting import Prices
+from agent.core.accounting import Prices
 from agent.events import ModelProfile
 from agent.models import catalog
 from agent.models.background import Background

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from agent.errors import ProviderError
+from agent.core.errors import ProviderError
 from agent.models.base import TransientError, WindowExceededError
 from agent.models.routes import Route
 from agent.workspace.secrets import Redactor

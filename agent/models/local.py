@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agent.accounting import Usage
-from agent.errors import ProviderError, UsageError
+from agent.core.accounting import Usage
+from agent.core.errors import ProviderError, UsageError
 from agent.events import Delta, ModelProfile
 from agent.models.background import Background
 from agent.models.base import Completion, Prompt, WindowExceededError

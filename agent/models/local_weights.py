@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.settings.locations import cache_folder
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterator
 from dataclasses import replace
 from itertools import count
 
-from agent.errors import ProviderError, ToolError
+from agent.core.errors import ProviderError, ToolError
 from agent.events import Call, Reply
 from agent.models.arguments import CUT_OFF, read_arguments
 from agent.models.base import Completion

@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections.abc import Callable
 
-from agent.errors import ProviderError
+from agent.core.errors import ProviderError
 from agent.events import Delta
 from agent.models.base import Completion, Model, Prompt, TransientError
 

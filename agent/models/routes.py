@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.models import catalog
 from agent.settings.schema import Settings
 

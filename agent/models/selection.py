@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.models.routes import (
     KEY_VARIABLES,
     Route,

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from agent.errors import ProviderError, UsageError
+from agent.core.errors import ProviderError, UsageError
 from agent.models.failures import key_refused, unreachable
 from agent.models.routes import COMPATIBLE, OLLAMA, Route
 

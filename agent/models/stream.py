@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agent.accounting import Usage
+from agent.core.accounting import Usage
 from agent.events import Delta
 from agent.models.base import Completion, RawCall
 

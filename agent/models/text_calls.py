@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.models.arguments import CUT_OFF, MAX_CHARACTERS, parse_json
 
 _LANDMARK = re.compile(

@@ -9,9 +9,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.config_files import read_toml, validate
-from agent.errors import UsageError
-from agent.policy import shipped_policies
+from agent.core.config_files import read_toml, validate
+from agent.core.errors import UsageError
+from agent.core.policy import shipped_policies
 from agent.settings.locations import REPOSITORY_CONFIG, config_folder
 from agent.settings.schema import Settings
 from agent.settings.trust import is_harmless, is_trusted

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from agent.config_files import Schema
+from agent.core.config_files import Schema
 
 
 def _not_blank(command: str) -> str:

@@ -5,8 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from agent.errors import UsageError
-from agent.policy import load_policy, shipped_policies
+from agent.core.errors import UsageError
+from agent.core.policy import load_policy, shipped_policies
 from agent.settings.locations import REPOSITORY_CONFIG, state_folder
 from agent.settings.schema import Settings
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from agent.outcome import Outcome, handle_of
-from agent.tokens import count_tokens, fits, take_lines
+from agent.core.outcome import Outcome, handle_of
+from agent.core.tokens import count_tokens, fits, take_lines
 
 
 def call(tool: str, **arguments: str | int | None) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 
 _PATH_ALIASES = ("file", "file_path", "filename", "file_name", "directory", "dir", "folder")
 _CONFIG = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)

@@ -9,10 +9,10 @@ that cannot be carried out raises ToolError.
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from agent.outcome import SuiteRun
-from agent.policy import Policy
+from agent.core.outcome import SuiteRun
+from agent.core.policy import Policy
 from agent.settings.schema import Settings
-from agent.tools.mcp_servers import Servers
+from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.paths import Paths
 from agent.workspace.seen import SeenFiles
 from agent.workspace.shell import Shell

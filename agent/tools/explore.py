@@ -1,7 +1,7 @@
 """Hands a question to a read-only sub-agent."""
 
-from agent.errors import ToolError
-from agent.outcome import Outcome
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
 from agent.tools.base import ToolContext
 
 

@@ -5,13 +5,13 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from agent.file_kinds import is_vendored
-from agent.outcome import Outcome, handle_of
-from agent.tokens import count_tokens, fits
+from agent.code.ripgrep import repository_files
+from agent.code.scope import find_scope
+from agent.core.file_kinds import is_vendored
+from agent.core.outcome import Outcome, handle_of
+from agent.core.tokens import count_tokens, fits
 from agent.tools.answers import call, counted, leading
 from agent.tools.base import ToolContext
-from agent.tools.ripgrep import repository_files
-from agent.tools.scope import find_scope
 
 
 @dataclass

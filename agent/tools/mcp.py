@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from agent.context.blocks import compact_json
 from agent.context.shaping import cut
 from agent.context.state import clip
-from agent.errors import ToolError
-from agent.outcome import Outcome, handle_of
-from agent.tokens import fits
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome, handle_of
+from agent.core.tokens import fits
 from agent.tools.base import ToolContext
-from agent.tools.mcp_servers import Servers
+from agent.tools.mcp_servers.servers import Servers
 
 if TYPE_CHECKING:
     from mcp.types import Tool

@@ -1,8 +1,8 @@
 """Lets the model add to the task state."""
 
-from agent.errors import ToolError
-from agent.outcome import Note, Outcome
-from agent.tokens import fits
+from agent.core.errors import ToolError
+from agent.core.outcome import Note, Outcome
+from agent.core.tokens import fits
 from agent.tools.base import ToolContext
 
 

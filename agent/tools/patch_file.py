@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from agent.errors import ToolError
-from agent.outcome import Outcome
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
 from agent.tools.base import ToolContext
 from agent.tools.editing.applying import Patcher
 from agent.tools.editing.drafts import check_text

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from itertools import groupby
 
-from agent.errors import ToolError
-from agent.outcome import Code, Outcome, Part
-from agent.tokens import count_tokens, fits
+from agent.code.missing_paths import no_such_file
+from agent.code.source_file import SourceFile, open_source
+from agent.code.syntax.outline import entries
+from agent.core.errors import ToolError
+from agent.core.outcome import Code, Outcome, Part
+from agent.core.tokens import count_tokens, fits
 from agent.tools.answers import call, counted
 from agent.tools.base import ToolContext
-from agent.tools.file_outline import outline_text
 from agent.tools.list_files import list_files
-from agent.tools.missing_paths import no_such_file
-from agent.tools.source_file import SourceFile, open_source
-from agent.tools.syntax.outline import entries
+from agent.tools.reading.file_outline import outline_text
 from agent.workspace.text import as_shown
 
 # A longer line is minified code or data, and is shown only when it is asked for alone.

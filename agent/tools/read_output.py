@@ -4,12 +4,12 @@ import asyncio
 import re
 import subprocess
 
-from agent.errors import ToolError
-from agent.outcome import Outcome, split_lines
-from agent.tokens import fits, take_lines
+from agent.code.ripgrep import executable
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome, split_lines
+from agent.core.tokens import fits, take_lines
+from agent.testing.logs.lines import without_escapes
 from agent.tools.base import ToolContext
-from agent.tools.logs.lines import without_escapes
-from agent.tools.ripgrep import executable
 
 _HANDLE = re.compile(r"([\w-]{1,40})(?:\+(\d{1,12}))?")
 _FRAME_TOKENS = 50

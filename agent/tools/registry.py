@@ -9,11 +9,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, cast
 
-from agent.config_files import Schema, read_toml, validate
-from agent.errors import ToolError, UsageError
+from agent.core.config_files import Schema, read_toml, validate
+from agent.core.errors import ToolError, UsageError
+from agent.core.outcome import Outcome
+from agent.core.resources import data_folder
 from agent.events import Call, Effect
-from agent.outcome import Outcome
-from agent.resources import data_folder
 from agent.tools.arguments import Signature
 from agent.tools.base import ToolContext
 

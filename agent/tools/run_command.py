@@ -2,13 +2,13 @@
 
 import asyncio
 
-from agent.errors import ToolError
-from agent.outcome import Outcome
-from agent.tokens import fits
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
+from agent.core.tokens import fits
+from agent.testing.logs.compact import compact
+from agent.testing.logs.framing import framed, pointer, room, status
+from agent.testing.logs.lines import relative_to, without_escapes
 from agent.tools.base import ToolContext
-from agent.tools.logs.compact import compact
-from agent.tools.logs.framing import framed, pointer, room, status
-from agent.tools.logs.lines import relative_to, without_escapes
 
 MAX_TIMEOUT = 3600
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
 from agent.events import Call
-from agent.outcome import Outcome
 from agent.tools.base import ToolContext
 
 MOST_STEPS = 50

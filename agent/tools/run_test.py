@@ -2,16 +2,16 @@
 
 import asyncio
 
-from agent.errors import ToolError
-from agent.outcome import Outcome, SuiteRun
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome, SuiteRun
+from agent.testing.changes import describe_changes
+from agent.testing.command import stops_at_first_failure
+from agent.testing.counts import none_passed
+from agent.testing.filters import with_filter
+from agent.testing.logs.compact import compact
+from agent.testing.logs.framing import framed, pointer, room, status
+from agent.testing.logs.lines import clip, relative_to, without_escapes
 from agent.tools.base import ToolContext
-from agent.tools.logs.compact import compact
-from agent.tools.logs.framing import framed, pointer, room, status
-from agent.tools.logs.lines import clip, relative_to, without_escapes
-from agent.tools.suite.changes import describe_changes
-from agent.tools.suite.command import stops_at_first_failure
-from agent.tools.suite.counts import none_passed
-from agent.tools.suite.filters import with_filter
 
 
 async def run_test(context: ToolContext, filter: str = "") -> Outcome:

@@ -4,24 +4,24 @@ import re
 from dataclasses import replace
 from difflib import get_close_matches
 
-from agent.errors import ToolError
-from agent.file_kinds import source_first
-from agent.outcome import Outcome, Part, split_lines
-from agent.tokens import count_tokens, fits, take_lines
+from agent.code.ripgrep import Pattern, matching_lines, matching_words
+from agent.code.scope import Scope, find_scope
+from agent.code.source_file import open_source
+from agent.code.symbol_lookup import Hit, Lookup, Symbol, look_up
+from agent.code.syntax.definitions import CALLABLES, definitions
+from agent.code.syntax.languages import language_of
+from agent.code.syntax.outline import code_entries, entries
+from agent.core.errors import ToolError
+from agent.core.file_kinds import source_first
+from agent.core.outcome import Outcome, Part, split_lines
+from agent.core.tokens import count_tokens, fits, take_lines
 from agent.tools.answers import call, counted, leading, paged
 from agent.tools.base import ToolContext
-from agent.tools.file_outline import outline_text
 from agent.tools.list_files import list_files
-from agent.tools.match_views import by_file
 from agent.tools.read_file_lines import read_file_lines
-from agent.tools.ripgrep import Pattern, matching_lines, matching_words
-from agent.tools.scope import Scope, find_scope
+from agent.tools.reading.file_outline import outline_text
+from agent.tools.reading.match_views import by_file
 from agent.tools.search_text import show_matches
-from agent.tools.source_file import open_source
-from agent.tools.symbol_lookup import Hit, Lookup, Symbol, look_up
-from agent.tools.syntax.definitions import CALLABLES, definitions
-from agent.tools.syntax.languages import language_of
-from agent.tools.syntax.outline import code_entries, entries
 from agent.workspace.text import as_shown
 
 _USES_SHOWN = 6

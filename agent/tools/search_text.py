@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
-from agent.errors import ToolError
-from agent.file_kinds import source_first
-from agent.outcome import Outcome, handle_of
-from agent.tokens import fits
+from agent.code.ripgrep import Match, Pattern, PatternError, count_matches, matching_lines
+from agent.code.scope import find_scope
+from agent.code.source_file import open_source, refuse_binary
+from agent.core.errors import ToolError
+from agent.core.file_kinds import source_first
+from agent.core.outcome import Outcome, handle_of
+from agent.core.tokens import fits
 from agent.tools.answers import call, counted, leading
 from agent.tools.base import ToolContext
-from agent.tools.match_views import by_definition, by_file, place
-from agent.tools.ripgrep import Match, Pattern, PatternError, count_matches, matching_lines
-from agent.tools.scope import find_scope
-from agent.tools.source_file import open_source, refuse_binary
+from agent.tools.reading.match_views import by_definition, by_file, place
 
 MAX_STORED_MATCHES = 10_000
 _MAX_PLACED_MATCHES = 300

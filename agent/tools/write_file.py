@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from agent.errors import ToolError
-from agent.outcome import Outcome
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
 from agent.tools.base import ToolContext
 from agent.tools.editing.drafts import Drafts, check_text
 from agent.tools.editing.edits import as_quoted

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from textual.app import App
 from textual.binding import Binding
 
-from agent.errors import FarthingError
+from agent.core.errors import FarthingError
 from agent.tui.screen import ChatScreen
 from agent.tui.theme import saved_theme
 from agent.tui.widgets.composer import Composer

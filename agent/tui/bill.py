@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from agent.accounting import Usage
-from agent.display import bill_line, money
+from agent.core.accounting import Usage
+from agent.core.display import bill_line, money
 from agent.engine.controls import Controls
 from agent.events import Billed, Delegated, Event, Result, UserMessage
 from agent.ledger.analysis.attribution import Attribution

@@ -5,10 +5,10 @@ import heapq
 import time
 from pathlib import Path
 
-from agent.engine.mentions import symbols_starting
-from agent.errors import FarthingError
+from agent.code.ripgrep import repository_files
+from agent.core.errors import FarthingError
+from agent.engine.inputs.mentions import symbols_starting
 from agent.settings.schema import Settings
-from agent.tools.ripgrep import repository_files
 from agent.tui.commands import summaries
 from agent.tui.widgets.composer import Suggestion
 from agent.workspace.paths import Paths

@@ -8,12 +8,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent.core.errors import FarthingError, UsageError
 from agent.engine.controls import Controls, discard_if_unused
-from agent.engine.mentions import Attached, attach
-from agent.engine.policies import choose_policy, named_policy
+from agent.engine.inputs.mentions import Attached, attach
+from agent.engine.inputs.policies import choose_policy, named_policy
 from agent.engine.session import check_task
 from agent.engine.start import Launch, open_session
-from agent.errors import FarthingError, UsageError
 from agent.events import Event, Result, UserMessage
 from agent.ledger.database import Database
 from agent.ledger.summary import summarise

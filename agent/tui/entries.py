@@ -9,7 +9,8 @@ from textual.widgets import Static
 
 from agent import __version__
 from agent.context.state import clip, describe_call
-from agent.display import counted, money
+from agent.core.display import counted, money
+from agent.core.outcome import Outcome, join_parts
 from agent.engine.controls import Controls
 from agent.events import (
     Alert,
@@ -27,7 +28,6 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.reports.figures import duration
-from agent.outcome import Outcome, join_parts
 from agent.tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, coloured, hunks, lines, short, shown, uncoloured
 from agent.tui.widgets.answer import Answer
 from agent.tui.widgets.conversation import Entry

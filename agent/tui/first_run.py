@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from agent.errors import FarthingError, UsageError
+from agent.core.errors import FarthingError, UsageError
 from agent.models.routes import Route, find_route
 from agent.models.selection import found_keys, served_models
 from agent.settings.locations import config_folder

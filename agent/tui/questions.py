@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from agent.engine.approvals import Answer, ApprovalRequest
+from agent.core.errors import UsageError
 from agent.engine.controls import Rewrite
-from agent.errors import UsageError
+from agent.permissions.gate import Answer, ApprovalRequest
 from agent.settings.load import Loaded, load_settings
 from agent.settings.locations import REPOSITORY_CONFIG
 from agent.settings.trust import grant

@@ -4,7 +4,7 @@ import re
 
 from textual.content import Content
 
-from agent.display import plain
+from agent.core.display import plain
 
 MUTED, ACCENT = "$foreground 65%", "$text-accent"
 GOOD, WARNING, BAD = "$text-success", "$text-warning", "$text-error"

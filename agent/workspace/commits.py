@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.errors import UsageError
-from agent.outcome import FileChange
+from agent.core.errors import UsageError
+from agent.core.outcome import FileChange
 from agent.workspace.git import Git, terminated
 from agent.workspace.paths import Paths
 from agent.workspace.snapshots import Snapshots

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.settings.locations import state_folder
 
 # Writes to the mark when its input closes: that is, when we die, even by kill -9.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 _INERT = {"core.hooksPath": os.devnull, "core.fsmonitor": "false"}
 _ENVIRONMENT = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}

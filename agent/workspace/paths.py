@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from agent.errors import ToolError, UsageError
+from agent.core.errors import ToolError, UsageError
 from agent.settings.locations import REPOSITORY_CONFIG, config_folder, state_folder
 from agent.settings.trust import trust_folder
 from agent.workspace.secret_files import is_secret_file

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent.errors import ToolError, UsageError
+from agent.core.errors import ToolError, UsageError
 from agent.settings.schema import Settings
 from agent.workspace.capture import Capture
 from agent.workspace.environment import child_environment

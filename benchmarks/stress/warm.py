@@ -4,8 +4,8 @@ import asyncio
 
 import agent.cli.headless
 import agent.models.remote  # noqa: F401
+from agent.core.tokens import count_tokens
 from agent.models.library import litellm_import
-from agent.tokens import count_tokens
 
 count_tokens("warm")
 asyncio.run(litellm_import().result())

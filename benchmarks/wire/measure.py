@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from agent.tools.ripgrep import executable
+from agent.code.ripgrep import executable
 from benchmarks.wire.agents import Agent
 from benchmarks.wire.provider import AnyClientProvider
 from benchmarks.wire.session import TEST_COMMAND, Session

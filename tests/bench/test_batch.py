@@ -9,7 +9,7 @@ from agent.bench.arms import MECHANISMS, make_arms, require_prices
 from agent.bench.batch import Batch, Plan, default_name, exclusive
 from agent.bench.console import exit_code
 from agent.bench.results import Store
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.ledger.database import Database
 from agent.settings.schema import Settings
 

@@ -8,7 +8,7 @@ from agent.bench.batch import ThisMachine, verify
 from agent.bench.results import Run
 from agent.bench.sources import prepare
 from agent.bench.trees import check_out, git
-from agent.tools.suite.counts import count_passed
+from agent.testing.counts import count_passed
 from tests.bench.conftest import CODE, TESTS
 
 FIXED = CODE.replace("+", "*")

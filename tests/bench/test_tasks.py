@@ -13,7 +13,7 @@ from agent.bench.results import Run, as_predictions
 from agent.bench.sources import prepare
 from agent.bench.tasks import BrokenTaskError, find_tasks
 from agent.bench.trees import check_out, git
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from tests.bench.conftest import CODE, TESTS
 
 FIXED = CODE.replace("+", "*")

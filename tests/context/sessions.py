@@ -1,12 +1,12 @@
 """Builds journals the way the engine does, over files that live in memory."""
 
-from agent.accounting import Prices
 from agent.context.folding import next_fold
 from agent.context.shaping import shape
 from agent.context.transcript import Transcript
+from agent.core.accounting import Prices
+from agent.core.outcome import Code, FileEdit, Outcome, Splice
+from agent.core.policy import load_policy
 from agent.events import Call, Configured, ModelProfile, Reply, ToolResult, UserMessage
-from agent.outcome import Code, FileEdit, Outcome, Splice
-from agent.policy import load_policy
 
 CACHING = Prices(input=1, output=5, cache_read=0.1, cache_write=1.25)
 TASK = "Mend the thing,\n  and touch nothing else."

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.accounting import Prices, Split, Usage
 from agent.context.comments import long_comments
 from agent.context.folding import forced_fold
+from agent.core.accounting import Prices, Split, Usage
 from agent.events import Billed, ModelProfile
 from tests.context.sessions import CACHING, Journal
 

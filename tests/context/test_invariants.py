@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 
 from agent.context.folding import prompt_limit
 from agent.context.transcript import Transcript
+from agent.core.outcome import Code, split_lines
 from agent.events import ModelProfile, Notice, UserMessage
 from agent.ledger.codec import decode, encode
-from agent.outcome import Code, split_lines
 from tests.context.sessions import CACHING, TASK, Journal
 
 files, lines = st.sampled_from("abc"), st.integers(1, 200)

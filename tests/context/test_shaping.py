@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.context.shaping import cut
-from agent.outcome import Code, join_parts
-from agent.tokens import count_tokens
+from agent.core.outcome import Code, join_parts
+from agent.core.tokens import count_tokens
 from tests.context.sessions import Journal
 
 

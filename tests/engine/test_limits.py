@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from agent.accounting import Usage
+from agent.core.accounting import Usage
 from tests.driver import FIX
 from tests.scripted import call, cut, fail, garbage, say, turn
 

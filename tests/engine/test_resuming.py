@@ -1,11 +1,11 @@
 import pytest
 
+from agent.core.policy import Policy
 from agent.engine.recorder import Recorder
 from agent.engine.resuming import pin, with_pinned
 from agent.events import Configured, ModelProfile, Notice
 from agent.ledger.database import Database
 from agent.ledger.journal import read_events
-from agent.policy import Policy
 from agent.settings.schema import Settings
 from tests.driver import FIX, PYTEST, UNITTEST, model_flags
 from tests.scripted import Provider, call, fail, say

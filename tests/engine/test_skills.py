@@ -1,6 +1,6 @@
 import pytest
 
-from agent.engine.skills import find_skills
+from agent.engine.inputs.skills import find_skills
 from tests.scripted import call
 
 RELEASE = "---\nname: release\ndescription: >\n  Cut a\n  release.\n---\nTag {it} as $ARGUMENTS.\n"

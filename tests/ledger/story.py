@@ -3,10 +3,12 @@
 from dataclasses import replace
 from itertools import count
 
-from agent.accounting import Prices, Usage, sum_known
 from agent.context.folding import forced_fold
 from agent.context.shaping import shape
 from agent.context.transcript import Transcript
+from agent.core.accounting import Prices, Usage, sum_known
+from agent.core.outcome import Code, Outcome, SuiteRun
+from agent.core.policy import Policy
 from agent.events import (
     Billed,
     Call,
@@ -21,8 +23,6 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.journal import append
-from agent.outcome import Code, Outcome, SuiteRun
-from agent.policy import Policy
 
 PRICES = Prices(input=3.0, output=15.0, cache_read=0.3, cache_write=3.75)
 REFUSED = ("patch_file", {"path": "a.py"}, Outcome(("Error",), ok=False))

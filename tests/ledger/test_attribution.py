@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.accounting import Prices, Usage, sum_known
+from agent.core.accounting import Prices, Usage, sum_known
+from agent.core.outcome import Outcome
 from agent.events import Folded
 from agent.ledger.analysis.account import load_account
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.ranking import KEYS, Ranking
 from agent.ledger.database import Database
 from agent.ledger.spend import Spend
-from agent.outcome import Outcome
 from tests.ledger.story import PRICES, Story, read, source
 
 

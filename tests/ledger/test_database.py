@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from agent.accounting import Usage
-from agent.errors import UsageError
+from agent.core.accounting import Usage
+from agent.core.errors import UsageError
 from agent.events import Alert, RequestFailed, SessionStarted
 from agent.ledger import database as database_module
 from agent.ledger.analysis.account import load_account

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent.accounting import Usage
+from agent.core.accounting import Usage
 from agent.ledger.findings import run_warning
 from agent.ledger.journal import timestamp
 from tests.driver import FIX, UNITTEST

@@ -1,10 +1,10 @@
 import pytest
 
-from agent.accounting import Usage
+from agent.core.accounting import Usage
+from agent.core.outcome import Outcome
+from agent.core.policy import Policy
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.savings import estimate_savings
-from agent.outcome import Outcome
-from agent.policy import Policy
 from tests.ledger.story import Story, read
 
 

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from agent.accounting import Prices
-from agent.errors import ProviderError, UsageError
+from agent.core.accounting import Prices
+from agent.core.errors import ProviderError, UsageError
 from agent.models.connect import connect, describe
 from agent.models.routes import KEY_VARIABLES, find_route
 from agent.models.selection import DEFAULT_MODELS, Choice, choose_model, found_keys

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent.accounting import Prices
-from agent.errors import ProviderError, UsageError
+from agent.core.accounting import Prices
+from agent.core.errors import ProviderError, UsageError
 from agent.models.base import Prompt, WindowExceededError
 from agent.models.connect import connect
 from agent.models.local_weights import locate, preflight

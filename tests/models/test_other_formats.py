@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from agent.accounting import Usage
-from agent.errors import ProviderError
+from agent.core.accounting import Usage
+from agent.core.errors import ProviderError
 from agent.models.base import TransientError
 from agent.models.replies import read_reply
 from tests.models.helpers import OPENING, ignore, model_at, prompt, step

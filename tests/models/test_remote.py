@@ -7,8 +7,8 @@ from email.utils import format_datetime
 
 import pytest
 
-from agent.accounting import Usage
-from agent.errors import ProviderError
+from agent.core.accounting import Usage
+from agent.core.errors import ProviderError
 from agent.models.base import TransientError, WindowExceededError
 from agent.models.replies import read_reply
 from agent.models.retry import complete_with_retries

@@ -8,8 +8,8 @@ from collections import defaultdict
 from functools import lru_cache
 from os.path import commonprefix
 
-from agent.accounting import Usage
-from agent.tokens import count_tokens
+from agent.core.accounting import Usage
+from agent.core.tokens import count_tokens
 
 # How many positions before a mark Anthropic searches for a stored prefix.
 LOOK_BACK = 20

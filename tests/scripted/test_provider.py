@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from agent.tokens import count_tokens
+from agent.core.tokens import count_tokens
 from tests.scripted import Provider, call, turn
 
 MARK = {"cache_control": {"type": "ephemeral"}}

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from agent.accounting import Usage
+from agent.core.accounting import Usage
 
 
 @dataclass(frozen=True)

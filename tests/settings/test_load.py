@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.settings.load import load_settings
 from agent.settings.schema import McpServer, ModelSettings, Settings
 from agent.settings.trust import grant

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.errors import ToolError
-from agent.outcome import handle_of
-from agent.tokens import count_tokens
+from agent.core.errors import ToolError
+from agent.core.outcome import handle_of
+from agent.core.tokens import count_tokens
 from agent.tools.list_files import list_files
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.settings.schema import McpServer, Settings
 from agent.tools.mcp import mcp
-from agent.tools.mcp_servers import Servers
+from agent.tools.mcp_servers.servers import Servers
 from tests.scripted import call
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))

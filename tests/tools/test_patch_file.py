@@ -2,8 +2,8 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from agent.errors import ToolError
-from agent.outcome import Code, Splice
+from agent.core.errors import ToolError
+from agent.core.outcome import Code, Splice
 from agent.tools.patch_file import patch_file, preview
 from agent.workspace.snapshots import MAX_FILE_BYTES
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.errors import ToolError
-from agent.outcome import Code, split_lines
-from agent.tokens import count_tokens
+from agent.core.errors import ToolError
+from agent.core.outcome import Code, split_lines
+from agent.core.tokens import count_tokens
 from agent.tools.read_file_lines import read_file_lines
 from agent.workspace.text import as_shown
 

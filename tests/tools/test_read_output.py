@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.errors import ToolError
-from agent.tokens import count_tokens
+from agent.core.errors import ToolError
+from agent.core.tokens import count_tokens
 from agent.tools.read_output import read_output
 
 NUMBERED = "".join(f"row {n}\n" for n in range(1, 5001))

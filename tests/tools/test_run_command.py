@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from agent.errors import ToolError
-from agent.outcome import handle_of
-from agent.tokens import count_tokens
+from agent.core.errors import ToolError
+from agent.core.outcome import handle_of
+from agent.core.tokens import count_tokens
 from agent.tools.run_command import run_command
-from tests.tools.logs.samples import log
+from tests.testing.logs.samples import log
 
 
 def run(context, command, **options):

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.errors import ToolError
-from agent.outcome import handle_of
-from agent.tokens import count_tokens
-from agent.tools.logs.lines import relative_to
+from agent.core.errors import ToolError
+from agent.core.outcome import handle_of
+from agent.core.tokens import count_tokens
+from agent.testing.counts import none_passed
+from agent.testing.logs.lines import relative_to
 from agent.tools.run_test import run_test
-from agent.tools.suite.counts import none_passed
 from tests.driver import UNITTEST
-from tests.tools.logs.samples import EXPECTED, log
+from tests.testing.logs.samples import EXPECTED, log
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q"
 

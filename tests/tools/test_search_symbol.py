@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent.errors import ToolError
-from agent.outcome import Code
-from agent.tokens import count_tokens
+from agent.code.symbol_lookup import find_definitions
+from agent.core.errors import ToolError
+from agent.core.outcome import Code
+from agent.core.tokens import count_tokens
 from agent.tools.search_symbol import search_symbol
-from agent.tools.symbol_lookup import find_definitions
 
 CART = "class Cart:\n    def total(self):\n        return 1\n"
 

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from agent.errors import ToolError
-from agent.outcome import handle_of
-from agent.tokens import count_tokens
+from agent.core.errors import ToolError
+from agent.core.outcome import handle_of
+from agent.core.tokens import count_tokens
 from agent.tools.search_text import search_text
 
 

@@ -2,7 +2,7 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.tools.read_file_lines import read_file_lines
 from agent.tools.write_file import preview, write_file
 

@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from agent.accounting import Split, Usage
-from agent.engine.approvals import ApprovalRequest
+from agent.core.accounting import Split, Usage
+from agent.core.outcome import Code, FileEdit, Outcome
+from agent.core.policy import load_policy
 from agent.engine.recorder import Recorder
 from agent.events import (
     Billed,
@@ -19,8 +20,7 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.database import Database
-from agent.outcome import Code, FileEdit, Outcome
-from agent.policy import load_policy
+from agent.permissions.gate import ApprovalRequest
 from agent.settings.load import load_settings
 from agent.tui.app import FarthingApp, Start
 from agent.tui.questions import approve

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.workspace.commits import commit_changes
 from tests.workspace.recorder import Recorder
 

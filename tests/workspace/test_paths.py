@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.workspace.paths import Paths
 
 

@@ -11,7 +11,7 @@ import tracemalloc
 
 import pytest
 
-from agent.errors import ToolError, UsageError
+from agent.core.errors import ToolError, UsageError
 from agent.settings.schema import Settings
 from agent.workspace.capture import KEPT_BYTES
 from agent.workspace.paths import Paths

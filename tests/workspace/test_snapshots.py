@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent.errors import UsageError
-from agent.outcome import FileChange
+from agent.core.errors import UsageError
+from agent.core.outcome import FileChange
 from agent.workspace.snapshots import MAX_FILE_BYTES, net_changes
 from tests.conftest import Repo
 from tests.workspace.recorder import Recorder

@@ -129,7 +129,7 @@ def report(query: Query, session: str | None, form: str | None) -> None:
     from dataclasses import replace
     from pathlib import Path
 
-    from agent.display import plain
+    from agent.core.display import plain
     from agent.ledger.analysis.account import load_account
     from agent.ledger.findings import diagnose
     from agent.ledger.reports.full import FullReport

@@ -8,7 +8,7 @@ import click
 
 from agent.cli.ledger.query import Query, repository_at, repository_option, session_argument, with_query
 from agent.cli.options import directory_option, json_option
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 
 @click.command()
@@ -107,7 +107,7 @@ def prune(days: int, dry_run: bool, repository: Path | None, as_json: bool, dire
 
     Example: agent ledger prune --older-than 7
     """
-    from agent.display import counted, plain
+    from agent.core.display import counted, plain
     from agent.ledger.database import Database, LedgerError
     from agent.ledger.prune import prune_outputs, shrink
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from agent.core.outcome import Code
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.records import ResultRecord
 from agent.ledger.spend import Spend, apportion
-from agent.outcome import Code
 
 KEYS = ("call", "tool", "file")
 _NO_FILE = "(no file)"

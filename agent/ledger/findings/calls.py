@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agent.display import counted
+from agent.core.display import counted
+from agent.core.outcome import Code, split_lines
 from agent.events import ToolResult
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.records import RequestRecord, ResultRecord
 from agent.ledger.analysis.savings import further_turn
 from agent.ledger.findings.finding import Finding
 from agent.ledger.spend import Spend
-from agent.outcome import Code, split_lines
 
 _FEWEST_REPEATS = 2
 # Reading on from a place already seen overlaps a little, and is no repeat.

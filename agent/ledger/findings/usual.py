@@ -3,7 +3,7 @@
 from sqlite3 import Row
 from statistics import median
 
-from agent.display import money
+from agent.core.display import money
 from agent.ledger.database import Database
 from agent.ledger.findings.finding import Finding
 from agent.ledger.spend import Spend

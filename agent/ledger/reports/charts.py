@@ -9,7 +9,7 @@ import pygal  # type: ignore[import-untyped]
 from pygal.style import Style  # type: ignore[import-untyped]
 
 from agent.context.state import clip
-from agent.display import money, plain
+from agent.core.display import money, plain
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.ranking import Line
 from agent.ledger.reports.document import FOLD_MARK, PART_COLOURS, Curve

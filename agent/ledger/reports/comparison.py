@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.ledger.database import Database
 from agent.ledger.lookup import session_starting_with
 from agent.ledger.reports import figures

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from agent.display import counted
+from agent.core.display import counted
 from agent.ledger.findings.finding import Finding
 from agent.ledger.reports import figures
 from agent.ledger.reports.document import Facts, Remark, Report, Section

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from agent.display import money
+from agent.core.display import money
 from agent.ledger.spend import Measure, Spend, ratio
 from agent.ledger.summary import Summary
 

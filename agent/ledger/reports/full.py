@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.ranking import KEYS, Ranking
 from agent.ledger.findings.finding import Finding

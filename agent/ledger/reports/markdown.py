@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.ledger.reports.document import FOLD_MARK, Curve, Facts, Remark, Section, Table
 
 # Markup, and what GitHub turns into links, mentions, references and emoji even when it is escaped.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agent.context.state import clip
-from agent.display import counted
+from agent.core.display import counted
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.records import PROMPT_PARTS, RequestRecord
 from agent.ledger.analysis.savings import Saving

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.ledger.reports.document import FOLD_MARK, PART_COLOURS, Curve, Facts, Remark, Section, Table
 
 _PIPED_WIDTH = 120

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.errors import ToolError
-from agent.outcome import Outcome
+from agent.code.missing_paths import no_such_file
+from agent.code.syntax.errors import new_syntax_error
+from agent.core.errors import ToolError
+from agent.core.outcome import Outcome
 from agent.tools.base import ToolContext
 from agent.tools.editing.drafts import Draft, Drafts, check_text
 from agent.tools.editing.edits import Edit, Hunk
@@ -12,8 +14,6 @@ from agent.tools.editing.matching import Match, match_hunk, match_text, subject
 from agent.tools.editing.nearest import cited_lines, nearest_lines
 from agent.tools.editing.raw_bytes import Replacement
 from agent.tools.editing.slips import requoted, unescaped
-from agent.tools.missing_paths import no_such_file
-from agent.tools.syntax.errors import new_syntax_error
 from agent.workspace.secrets import REDACTION_MARK
 from agent.workspace.text import as_shown
 

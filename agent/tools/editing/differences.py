@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent.outcome import FileEdit, Splice
+from agent.core.outcome import FileEdit, Splice
 
 _CONTEXT = 3
 _MAX_DEPTH = 4

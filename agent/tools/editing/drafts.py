@@ -6,13 +6,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.errors import ToolError
-from agent.outcome import FileEdit, Outcome, split_lines
+from agent.code.syntax.errors import new_syntax_error
+from agent.core.errors import ToolError
+from agent.core.outcome import FileEdit, Outcome, split_lines
 from agent.tools.answers import counted
 from agent.tools.base import ToolContext
 from agent.tools.editing.differences import file_edit
 from agent.tools.editing.raw_bytes import Replacement, replace_bytes
-from agent.tools.syntax.errors import new_syntax_error
 from agent.workspace.atomic import PendingWrite, write_atomically
 from agent.workspace.secrets import REDACTION_MARK
 from agent.workspace.snapshots import MAX_FILE_BYTES

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 
 
 @dataclass(frozen=True)

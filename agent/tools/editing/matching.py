@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from agent.errors import ToolError
-from agent.outcome import split_lines
+from agent.core.errors import ToolError
+from agent.core.outcome import split_lines
 from agent.tools.editing.differences import changed_runs, kept_items
 from agent.tools.editing.edits import Edit, Hunk
 from agent.tools.editing.indentation import translate_indents

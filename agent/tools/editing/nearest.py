@@ -5,7 +5,7 @@ from collections import Counter
 from difflib import get_close_matches
 from itertools import chain
 
-from agent.outcome import Code, split_lines
+from agent.core.outcome import Code, split_lines
 from agent.tools.answers import leading
 
 _WORD = re.compile(r"\w{1,60}")

@@ -8,7 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.tools.editing.differences import changed_runs, kept_items, whole_lines
 
 _UNKNOWN = "\ufffd"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agent.outcome import split_lines
+from agent.core.outcome import split_lines
 from agent.tools.editing.edits import Edit
 
 

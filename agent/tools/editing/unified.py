@@ -6,7 +6,7 @@ from codecs import escape_decode
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.tools.editing.edits import Hunk, as_quoted
 
 _NOWHERE = "/dev/null"

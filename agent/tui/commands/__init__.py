@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from textual.widgets import Static
 
-from agent.engine.skills import find_skills
-from agent.errors import UsageError
+from agent.core.errors import UsageError
+from agent.engine.inputs.skills import find_skills
 from agent.tui.commands import changing, looking
 from agent.tui.text import ACCENT, lines, shown
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agent.context.state import clip
-from agent.display import money
+from agent.core.display import money
+from agent.core.errors import UsageError
+from agent.core.policy import load_policy, shipped_policies
 from agent.engine.undo import undo as take_back
-from agent.errors import UsageError
 from agent.ledger.lookup import find_session
 from agent.ledger.reports import figures
 from agent.ledger.selection import Selection
 from agent.ledger.summary import summarise
 from agent.models.connect import describe
 from agent.models.selection import choose_model
-from agent.policy import load_policy, shipped_policies
 from agent.settings.load import policy_argument
 from agent.tui.first_run import Pick, choose, connect_first
 from agent.tui.questions import accept_rewrite

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widgets import Static
 
+from agent.core.errors import UsageError
 from agent.engine.changes import changes_in
 from agent.engine.export import export as write_export
-from agent.errors import UsageError
 from agent.events import Reply
 from agent.settings.load import expand
 from agent.tui import gauges

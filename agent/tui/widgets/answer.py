@@ -3,7 +3,7 @@
 from markdown_it import MarkdownIt
 from textual.widgets import Markdown
 
-from agent.display import plain
+from agent.core.display import plain
 
 _REDRAW_SECONDS = 0.05
 

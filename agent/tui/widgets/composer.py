@@ -13,7 +13,7 @@ from textual.events import Key, Paste
 from textual.message import Message
 from textual.widgets import OptionList, TextArea
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.tui.text import MUTED, shown
 
 _MOST_ROWS = 8

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Log
 
-from agent.display import plain
+from agent.core.display import plain
 from agent.tui.text import shown
 
 

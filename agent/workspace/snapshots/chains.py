@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agent.outcome import FileChange
+from agent.core.outcome import FileChange
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 """The modes in a change's "mode blob"."""

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from agent.errors import UsageError
-from agent.outcome import FileChange
+from agent.core.errors import UsageError
+from agent.core.outcome import FileChange
 from agent.workspace.paths import Paths
 from agent.workspace.snapshots.chains import by_path, net_changes
 from agent.workspace.snapshots.listing import Lister

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.workspace.git import Git, terminated
 from agent.workspace.paths import Paths, real
 from agent.workspace.snapshots.listing import Listing, lies_in

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from hashlib import sha1
 from pathlib import Path
 
-from agent.errors import UsageError
-from agent.outcome import FileChange
+from agent.core.errors import UsageError
+from agent.core.outcome import FileChange
 from agent.workspace.atomic import write_atomically
 from agent.workspace.snapshots.chains import FILE, LINK, PROGRAM
 from agent.workspace.snapshots.recording import MAX_FILE_BYTES, plain_names

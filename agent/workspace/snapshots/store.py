@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.workspace.git import Git
 
 # This outranks the repository's .gitattributes, so that bytes are stored as they are.

@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent.accounting import Usage
 from agent.cli.ledger import ledger as group
+from agent.core.accounting import Usage
+from agent.core.policy import Policy
 from agent.ledger.journal import Outputs, timestamp
-from agent.policy import Policy
 from tests.driver import FIX
 from tests.ledger.story import RED, REFUSED, Story, read
 from tests.scripted import call

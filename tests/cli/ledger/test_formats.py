@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 
-from agent.accounting import Usage
+from agent.core.accounting import Usage
 from agent.ledger.reports.document import Curve, Table
 from agent.ledger.reports.terminal import write_terminal
 from tests.ledger.story import REFUSED, Story, read

@@ -4,8 +4,8 @@ from contextlib import suppress
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agent.errors import ToolError
-from agent.outcome import split_lines
+from agent.core.errors import ToolError
+from agent.core.outcome import split_lines
 from agent.tools import patch_file, write_file
 from agent.tools.editing.differences import changed_runs, file_edit
 from agent.workspace.text import as_shown

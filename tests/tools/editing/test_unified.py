@@ -1,6 +1,6 @@
 import pytest
 
-from agent.errors import ToolError
+from agent.core.errors import ToolError
 from agent.tools.patch_file import patch_file
 
 HEADER = "--- a/a.txt\n+++ b/a.txt\n"

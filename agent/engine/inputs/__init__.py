@@ -1,0 +1,1 @@
+"""What goes into a session besides the work: the prefix, the policy, instructions, skills and mentions."""

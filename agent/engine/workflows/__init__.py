@@ -1,0 +1,1 @@
+"""What opens, checks and ends each kind of task."""

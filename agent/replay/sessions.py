@@ -1,0 +1,105 @@
+"""Re-renders one of our own sessions: its facts are kept, and what was decided about them is decided anew."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from agent.context.folding import DoesNotFitError, forced_fold, next_fold
+from agent.context.shaping import Arrival, shape
+from agent.context.transcript import Transcript
+from agent.core.outcome import split_lines
+from agent.core.policy import Policy
+from agent.engine.inputs.prefix import configure, mounted_tools
+from agent.events import Billed, Configured, Event, Folded, Observation, ToolResult
+from agent.replay.score import Turn
+
+# These folds had causes outside the journal, so a replay repeats them where they fell.
+_OUTSIDE_REASONS = ("overflow", "reconfigured", "requested", "cache_expired")
+# What these tools keep behind their handle is their plain output.
+_SHORTENING_TOOLS = ("run_test", "run_command", "search_text", "list_files")
+
+
+def recorded_turns(events: Sequence[Event]) -> Iterator[Turn]:
+    transcript, folded = Transcript(), False
+    for index, event in enumerate(events):
+        if isinstance(event, Billed) and event.purpose == "step":
+            yield Turn(transcript.request(), _edits_after(events, index), folded)
+            folded = False
+        folded |= isinstance(event, Folded)
+        transcript.apply(event)
+
+
+def session_turns(
+    events: Sequence[Event], policy: Policy, load: Callable[[str], str | None]
+) -> Iterator[Turn]:
+    transcript, folded = Transcript(), False
+    first = next(event for event in events if isinstance(event, Configured))
+    for index, event in enumerate(events):
+        match event:
+            case Configured() if policy != first.policy:
+                transcript.apply(_under(event, policy))
+            case ToolResult() | Observation():
+                transcript.apply(_reshaped(transcript, event, load))
+            case Folded():
+                if event.reason == "restart":
+                    transcript.apply(replace(event, blocks_kept=len(transcript.layers)))
+                elif event.reason in _OUTSIDE_REASONS:
+                    folded |= _fold(transcript, partial(forced_fold, transcript, event.reason))
+            case Billed(purpose="step"):
+                folded |= _fold(transcript, partial(next_fold, transcript))
+                yield Turn(transcript.request(), _edits_after(events, index), folded)
+                folded = False
+                transcript.apply(event)
+            case _:
+                transcript.apply(event)
+
+
+def _fold(transcript: Transcript, decide: Callable[[], Folded | None]) -> bool:
+    """A prompt that could not have been sent is still counted, which is what a comparison wants."""
+    try:
+        fold = decide()
+    except DoesNotFitError:
+        return False
+    if fold:
+        transcript.apply(fold)
+    return fold is not None
+
+
+def _under(configured: Configured, policy: Policy) -> Configured:
+    old = configured.policy
+    if (old.slim_system_prompt, old.slim_tool_definition) == (
+        policy.slim_system_prompt,
+        policy.slim_tool_definition,
+    ):
+        return replace(configured, policy=policy)
+    worded = configure(configured.kind, configured.model, policy, mounted_tools(configured))
+    return replace(configured, policy=policy, system=worded.system, tools=worded.tools)
+
+
+def _reshaped(transcript: Transcript, event: Arrival, load: Callable[[str], str | None]) -> Arrival:
+    if not event.shown:
+        return event
+    stored, outcome, policy = load(event.handle), event.outcome, transcript.policy
+    if stored is None or stored == outcome.text:
+        return shape(transcript, event)
+    outcome = replace(outcome, raw=stored)
+    if (
+        isinstance(event, ToolResult)
+        and not policy.compact_tool_result
+        and event.call.name in _SHORTENING_TOOLS
+    ):
+        # A result that was recorded whole already holds its output.
+        outcome = outcome if stored in outcome.text else replace(outcome, parts=(stored,))
+    return shape(transcript, replace(event, outcome=outcome))
+
+
+def _edits_after(events: Sequence[Event], index: int) -> list[list[str]]:
+    """The old lines of each patch that landed in the step billed at `index`."""
+    edits = []
+    for position in range(index + 1, len(events)):
+        event = events[position]
+        if isinstance(event, Billed):
+            break
+        if isinstance(event, ToolResult) and event.outcome.edits and (old := event.call.arguments.get("old")):
+            edits.append([line.strip() for line in split_lines(old)])
+    return edits

@@ -1,0 +1,37 @@
+"""Python's unittest, and runners built on it such as Django's."""
+
+import re
+
+from agent.testing.logs.readers.base import Reader, total
+from agent.testing.logs.readers.stacks import read_python
+from agent.testing.logs.trace import Trace
+
+_TITLE = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([^\s)]*)\)(.*)")
+_STAND_IN = re.compile(r"\._FailedTest\b|\.setUp(?:Class|Module)$")
+_RAN = re.compile(r"Ran \d+ tests? in ")
+_VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \(.*\))?$")
+
+
+class Unittest(Reader):
+    SIGN = r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): \S+ \(|Ran \d+ tests? in "
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._awaits_verdict = False
+
+    def read(self, line: str) -> bool:
+        if title := _TITLE.match(line):
+            method, owner, subtest = title.groups()
+            name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"
+            self.open(Trace(name + subtest, stands_in=bool(_STAND_IN.search(name))))
+        elif _RAN.match(line):
+            self.summarise(line)
+            self._awaits_verdict = True
+        elif self._awaits_verdict and _VERDICT.match(line):
+            self.summarise(line, total(r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d+)", line))
+            self._awaits_verdict = False
+        elif self.trace is None:
+            return False
+        elif line.strip("=-"):
+            read_python(self.trace, line)
+        return True

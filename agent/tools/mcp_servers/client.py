@@ -1,0 +1,141 @@
+"""One connection to an MCP server, through the official SDK."""
+
+import asyncio
+import json
+import logging
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+
+from agent import __version__
+from agent.core.errors import ToolError
+from agent.settings.schema import McpServer
+
+_LOG_TAIL_BYTES = 4096
+# With no handler, the SDK's tracebacks would be printed over the screen. Failures are reported here.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+class Connection:
+    """The SDK must be entered and left in one task, and cancels that task on a failure. So it has its own."""
+
+    def __init__(self, server: McpServer, root: Path, environment: dict[str, str]):
+        self.worked = False
+        self._server, self._root, self._environment = server, root, environment
+        self._client: Client | None = None
+        self._problem = ""
+        self._settled, self._closing = asyncio.Event(), asyncio.Event()
+        self._task = asyncio.create_task(self._hold())
+
+    @property
+    def ended(self) -> bool:
+        return self._task.done()
+
+    async def tools(self) -> list[types.Tool]:
+        await self._settled.wait()
+        tools: list[types.Tool] = []
+        cursor = None
+        async with self._request() as client:
+            while True:
+                page = await client.list_tools(cursor=cursor)
+                tools += page.tools
+                if not (cursor := page.next_cursor):
+                    return tools
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+        async with self._request() as client:
+            result = await client.call_tool(name, arguments)
+        text = "\n".join(map(_as_text, result.content))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
+        return text, not result.is_error
+
+    async def close(self) -> None:
+        self._closing.set()
+        if not self._settled.is_set():
+            self._task.cancel()
+        await asyncio.wait([self._task])
+
+    @asynccontextmanager
+    async def _request(self) -> AsyncIterator[Client]:
+        if self._client is None or self.ended:
+            raise ToolError(self._problem)
+        try:
+            async with asyncio.timeout(self._server.timeout):
+                yield self._client
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED:
+                await self.close()
+            raise ToolError(self._problem or self._explain(error)) from None
+
+    async def _hold(self) -> None:
+        with tempfile.TemporaryFile("w+") as log:
+            problem = "has stopped."
+            try:
+                async with AsyncExitStack() as stack:
+                    async with asyncio.timeout(self._server.timeout):
+                        self._client = await self._connect(stack, log)
+                    self.worked = True
+                    self._settled.set()
+                    await self._closing.wait()
+            except Exception as error:
+                problem = self._explain(error)
+            finally:
+                self._problem = problem + _last_words(log)
+                self._settled.set()
+
+    async def _connect(self, stack: AsyncExitStack, log: TextIO) -> Client:
+        server = self._server
+        if server.url and not server.command:
+            http = httpx2.AsyncClient(headers=_expanded(server.headers), timeout=None)
+            transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+        elif server.command and not server.url:
+            parameters = StdioServerParameters(
+                command=os.path.expanduser(server.command),  # noqa: PTH111 - Path would drop a leading ./
+                args=list(server.args),
+                env=self._environment | _expanded(server.env),
+                cwd=self._root,
+            )
+            transport = stdio_client(parameters, log)
+        else:
+            raise ValueError("give it either a command or a url")
+        about = types.Implementation(name="farthing", version=__version__)
+        return await stack.enter_async_context(Client(transport, client_info=about))
+
+    def _explain(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, TimeoutError):
+            return f"did not answer within {self._server.timeout:g} s (its timeout setting)."
+        return f"failed: {str(error).rstrip('.') or type(error).__name__:.500}."
+
+
+def _expanded(values: dict[str, str]) -> dict[str, str]:
+    """So that a key can stay in the environment, and out of the settings file."""
+    return {name: os.path.expandvars(value) for name, value in values.items()}
+
+
+def _last_words(log: TextIO) -> str:
+    size = os.fstat(log.fileno()).st_size
+    tail = os.pread(log.fileno(), _LOG_TAIL_BYTES, max(size - _LOG_TAIL_BYTES, 0))
+    lines = tail.decode(errors="replace").strip().splitlines()
+    return f" It last wrote: {lines[-1]:.300}" if lines else ""
+
+
+def _as_text(block: types.ContentBlock) -> str:
+    match block:
+        case (
+            types.TextContent(text=text)
+            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+        ):
+            return text
+        case types.ResourceLink():
+            return f"{block.name}: {block.uri}"
+    return f"[{block.type} left out]"

@@ -1,0 +1,1 @@
+"""Ways to show code that the reading tools share."""
