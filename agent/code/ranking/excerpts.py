@@ -1,0 +1,109 @@
+"""Chooses the exact lines to show for ranked suspects, within a cap on tokens."""
+
+from collections.abc import Iterable, Sequence
+
+from agent.code.ranking.pieces import File, Piece
+from agent.code.ranking.suspects import Suspect
+from agent.core.outcome import Code
+from agent.core.tokens import estimate_tokens
+
+# A gap of this many lines costs about as much as the header that it would need.
+_BRIDGED_LINES = 2
+_NEIGHBOURS = 2
+_LONGEST_DOCSTRING = 5
+_LONGEST_SIGNATURE = 6
+# The first suspect is shown whole up to this length, so that it can be edited without another read.
+_LONGEST_FIRST = 60
+_MOST_CONSIDERED = 30
+# A suspect that scores less than this share of the first is not worth its tokens.
+_LEAST_SHARE = 0.5
+
+
+class Excerpts:
+    """Lines gathered from several files. None is held twice, and together they stay within the cap."""
+
+    def __init__(self, cap: int):
+        self.cap = cap
+        self._lines: dict[File, set[int]] = {}
+        self._tokens: dict[File, int] = {}
+
+    @property
+    def tokens(self) -> int:
+        return sum(self._tokens.values())
+
+    def add(self, file: File, lines: Iterable[int], most: int | None = None) -> bool:
+        """Adds all of the lines, or none if they would pass the cap or cost more than `most` tokens."""
+        wanted = {number for number in lines if 1 <= number <= len(file.lines)}
+        together = self._lines.get(file, set()) | wanted
+        tokens = sum(estimate_tokens(str(code)) + 1 for code in _as_code(file, together))
+        extra = tokens - self._tokens.get(file, 0)
+        if self.tokens + extra > self.cap or (most is not None and extra > most):
+            return False
+        self._lines[file] = together
+        self._tokens[file] = tokens
+        return True
+
+    def holds(self, piece: Piece) -> bool:
+        return self._lines.get(piece.file, set()).issuperset(piece.lines)
+
+    def by_file(self) -> list[list[Code]]:
+        """Files in the order in which they were first added, each from top to bottom."""
+        return [_as_code(file, lines) for file, lines in self._lines.items() if lines]
+
+    def code(self) -> list[Code]:
+        return [code for parts in self.by_file() for code in parts]
+
+
+def show_suspects(suspects: Sequence[Suspect], cap: int, as_example: bool = False) -> Excerpts:
+    """As many as come near the first in score, so a clear first suspect is shown with little else.
+
+    An example for new code keeps its docstring, which has to be copied or extended too.
+    """
+    excerpts = Excerpts(cap)
+    for place, suspect in enumerate(suspects[:_MOST_CONSIDERED]):
+        share = suspect.score / suspects[0].score
+        if share < _LEAST_SHARE:
+            break
+        piece = suspect.piece
+        if place == 0:
+            whole = lines_for(piece, _LONGEST_FIRST)
+            if as_example and piece.definition:
+                excerpts.add(piece.file, whole.union(piece.file.docstring(piece.definition)))
+            excerpts.add(piece.file, whole, most=cap * 2 // 3)
+        # The weaker the suspect, the less it may cost.
+        excerpts.add(piece.file, lines_for(piece), most=round(cap * share**2))
+    return excerpts
+
+
+def lines_for(piece: Piece, longest_whole: int = 0) -> set[int]:
+    """The piece under the signatures of what it lies in. A function is whole if it is short enough."""
+    file = piece.file
+    definition = piece.definition
+    lines = set(range(piece.lines[0], piece.lines[-1] + 1))
+    if definition is not None:
+        docstring = file.docstring(definition)
+        whole = range(definition.start, definition.end + 1)
+        if piece.is_callable and len(whole) - len(docstring) <= longest_whole:
+            lines = set(whole)
+        elif piece.is_value or not lines.issuperset(set(whole).difference(docstring)):
+            around = range(piece.lines[0] - _NEIGHBOURS, piece.lines[-1] + _NEIGHBOURS + 1)
+            lines.update(number for number in around if piece.is_value or number in whole)
+        if len(docstring) > _LONGEST_DOCSTRING:
+            lines.difference_update(docstring[1:-1])
+    for owner in file.owners(piece.lines[0]):
+        signature = file.signature(owner)
+        lines.update(signature if len(signature) <= _LONGEST_SIGNATURE else signature[:1])
+    return lines
+
+
+def _as_code(file: File, lines: set[int]) -> list[Code]:
+    spans: list[list[int]] = []
+    for number in sorted(lines):
+        if not file.lines[number - 1].strip():
+            continue
+        gap = file.lines[spans[-1][1] : number - 1] if spans else []
+        if spans and sum(1 for line in gap if line.strip()) <= _BRIDGED_LINES:
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    return [file.code(start, end) for start, end in spans]

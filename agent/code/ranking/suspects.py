@@ -1,0 +1,221 @@
+"""Ranks pieces of source by how likely the task is to need them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from agent.code.ranking.failing_tests import distinct, test_pieces
+from agent.code.ranking.index import Index
+from agent.code.ranking.pieces import Piece
+from agent.code.ranking.references import keep_best, named_by, used_by
+from agent.code.ranking.words import names_in, phrases, terms
+from agent.core.outcome import Failure, Location
+
+Executed = Mapping[str, Collection[int]]
+"""The lines that one test ran, by file."""
+Scores = dict[Piece, float]
+
+TASK_CHARACTERS = 6000
+_MOST_FAILURES = 4
+_MESSAGE_CHARACTERS = 600
+_MOST_FOLLOWED = 12
+_HOPS = 3
+
+# What each kind of evidence adds to a piece's score, at its strongest.
+_WORDS = 1.0
+_NAMED = 0.6
+_QUOTED = 0.7
+_FRAME = 0.9
+_REACHED = 0.8
+_EXECUTED = 2.0
+# What is left of a score after one step along a reference.
+_PER_HOP = 0.7
+_NOT_EXECUTED = 0.3
+_SIDELINE = 0.4
+
+_SIDELINES = re.compile(r"(^|/)(docs?|examples?|samples?|bench\w*|scripts)/|(^|/)(setup|noxfile)\.py$")
+_LITERAL = re.compile(r"""["'`/{(\[]|\b\d|\b(?:[Tt]rue|[Ff]alse)\b""")
+_TYPE = re.compile(r"\b(?:TypeVar|TypeAlias|getLogger|require)\b|= *[\w.]+\[")
+_PASTED_FRAME = re.compile(r'File "([^"\n]{1,300})", line (\d{1,9})|([\w./-]{1,300}\.\w{1,5}):(\d{1,9})')
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known about a task. Any part may be empty."""
+
+    task: str
+    failures: tuple[Failure, ...] = ()
+    failing: Sequence[Executed] = ()
+    """What each of some failing tests executed."""
+    passing: Sequence[Executed] = ()
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A piece of source, and the strength of the evidence for it."""
+
+    piece: Piece
+    score: float
+    """Comparable within one ranking. Below 1, nothing but some shared words speaks for the piece."""
+
+
+def rank(index: Index, evidence: Evidence) -> list[Suspect]:
+    """The likeliest first. Tests are never suspects."""
+    if evidence.failing:
+        index.include(path for executed in evidence.failing for path in executed)
+    task = evidence.task[:TASK_CHARACTERS]
+    failures = distinct(evidence.failures, _MOST_FAILURES)
+    tests = [piece for failure in failures for piece in test_pieces(index, failure)]
+    messages = "\n".join(failure.message[:_MESSAGE_CHARACTERS] for failure in failures)
+
+    words = _by_words(index, task, messages, tests)
+    named = named_by(index, task)
+    keep_best(named, named_by(index, messages), 0.7)
+    frames = _by_frames(index, task, failures)
+    quoted = _by_quotation(index, f"{task}\n{messages}")
+    scores = _sum((words, _WORDS), (named, _NAMED), (frames, _FRAME), (quoted, _QUOTED))
+
+    starts = dict.fromkeys(tests, 1 / _PER_HOP)
+    for pointed_at in (named, frames, quoted):
+        keep_best(starts, pointed_at)
+    keep_best(starts, _best(words, 3), 0.6)
+    reached = _reach(index, starts, words)
+    scores = _sum((scores, 1), (reached, _REACHED))
+
+    executed = _by_execution(index, evidence)
+    if executed:
+        scores = {p: s * _NOT_EXECUTED if p not in executed else s for p, s in scores.items()}
+        scores = _sum((scores, 0.6), (executed, _EXECUTED))
+    _add_values(index, scores, words, evidence.failing if executed else ())
+
+    suspects = [
+        Suspect(piece, score * _SIDELINE if _SIDELINES.search(piece.path) else score)
+        for piece, score in scores.items()
+        if not piece.is_test
+    ]
+    return sorted(suspects, key=lambda each: (-each.score, each.piece.path, each.piece.lines))
+
+
+def task_query(task: str) -> dict[str, float]:
+    """The task's terms. Those that it repeats, or spells as code, weigh more."""
+    query = {term: 1 + math.log(count) / 2 for term, count in Counter(terms(task)).items()}
+    for term in set(terms(" ".join(names_in(task)))) & query.keys():
+        query[term] *= 1.3
+    return query
+
+
+def _by_words(index: Index, task: str, messages: str, tests: list[Piece]) -> Scores:
+    query = dict.fromkeys(terms("\n".join([messages, *(test.text for test in tests)])), 0.3)
+    query |= dict.fromkeys(terms(" ".join(test.name for test in tests)), 0.7)
+    query |= task_query(task)
+    scores = index.sources.scores(query)
+    for piece in scores:
+        if piece.definition is None:
+            # Imports and export lists hold every name and do nothing.
+            scores[piece] *= _SIDELINE
+    best = max(scores.values(), default=1)
+    return {piece: score / best for piece, score in scores.items()}
+
+
+def _by_frames(index: Index, task: str, failures: list[Failure]) -> Scores:
+    """The innermost frame counts most. A traceback pasted into the task counts like a failure's."""
+    pasted = [
+        Location(_from_elsewhere(index, found[1] or found[3]), int(found[2] or found[4]))
+        for found in _PASTED_FRAME.finditer(task)
+    ]
+    scores: Scores = {}
+    for failure in [*failures, Failure("", locations=tuple(pasted))]:
+        pieces = [index.piece_at(place) for place in reversed(index.frames(failure))]
+        sources = [piece for piece in pieces if piece and not piece.is_test]
+        for depth, piece in enumerate(sources):
+            keep_best(scores, {piece: 0.75**depth})
+    return scores
+
+
+def _from_elsewhere(index: Index, path: str) -> str:
+    """Our name for a file that lay under other folders on the reporter's machine."""
+    parts = path.replace("\\", "/").split("/")
+    tails = ("/".join(parts[start:]) for start in range(max(len(parts) - 1, 1)))
+    return next(filter(None, map(index.resolve, tails)), path)
+
+
+def _by_quotation(index: Index, text: str) -> Scores:
+    wanted = phrases(text)
+    candidates = _best(index.sources.scores(dict.fromkeys(terms(text), 1)), 200)
+    shared = {piece: len(wanted & phrases(piece.text)) for piece in candidates}
+    return {piece: min(count / 3, 1) for piece, count in shared.items() if count}
+
+
+def _reach(index: Index, starts: Scores, words: Scores) -> Scores:
+    """What the starting pieces use, and what that uses. Shared words decide which trails are followed."""
+    reached: Scores = {}
+    frontier = starts
+    for _ in range(_HOPS):
+        found: Scores = {}
+        for piece, strength in _best(frontier, _MOST_FOLLOWED).items():
+            used = used_by(index, piece)
+            # Each of many callees is less likely to matter than an only one.
+            spread = max(len({each.name for each in used}), 1) ** -0.15
+            for target, sureness in used.items():
+                affinity = 0.75 + 0.5 * words.get(target, 0)
+                keep_best(found, {target: min(strength * _PER_HOP * sureness * spread * affinity, 1)})
+        frontier = {piece: score for piece, score in found.items() if score > reached.get(piece, 0)}
+        reached |= frontier
+    return reached
+
+
+def _by_execution(index: Index, evidence: Evidence) -> Scores:
+    """A piece is as suspicious as its most suspicious line."""
+    failing = Counter((path, line) for run in evidence.failing for path in run for line in run[path])
+    passing = Counter((path, line) for run in evidence.passing for path in run for line in run[path])
+    scores: Scores = {}
+    for piece in index.sources.pieces:
+        places = [(piece.path, line) for line in piece.lines if (piece.path, line) in failing]
+        if places and not piece.is_value:
+            total = len(evidence.failing)
+            best = max(_suspicion(failing[place], passing[place], total) for place in places)
+            # A getter that only a failing test happens to call has little room for a fault.
+            scores[piece] = best * min(0.55 + 0.15 * len(places), 1)
+    # When every line is also run by passing tests, the differences between lines say little.
+    best = max([0.5, *scores.values()])
+    return {piece: score / best for piece, score in scores.items()}
+
+
+def _suspicion(failing: int, passing: int, all_failing: int) -> float:
+    """Highest for a line that every failing test runs and no passing test does.
+
+    This is Ochiai's measure, but milder on a line that only some failing tests run: they may have two causes.
+    """
+    return math.sqrt(failing / (failing + passing)) * math.pow(failing / all_failing, 0.3)
+
+
+def _add_values(index: Index, scores: Scores, words: Scores, failing: Sequence[Executed]) -> None:
+    """No test executes a constant or a pattern, so it takes its score from the code that uses it."""
+    for _ in range(2):
+        for piece, score in _best(scores, _MOST_FOLLOWED).items():
+            lines = None
+            if failing and piece.definition and piece.is_callable:
+                lines = set(piece.file.signature(piece.definition))
+                lines.update(line for run in failing for line in run.get(piece.path, ()))
+            for target, sureness in used_by(index, piece, lines).items():
+                if target.is_value and _holds_data(target):
+                    keep_best(scores, {target: score * sureness * (0.7 + 0.25 * words.get(target, 0))})
+
+
+def _holds_data(value: Piece) -> bool:
+    """Unlike an alias or a type, which is seldom wrong and tells a reader little."""
+    return bool(_LITERAL.search(value.text)) and not _TYPE.search(value.text)
+
+
+def _best(scores: Scores, count: int) -> Scores:
+    return dict(sorted(scores.items(), key=lambda item: -item[1])[:count])
+
+
+def _sum(*weighted: tuple[Scores, float]) -> Scores:
+    total: Scores = {}
+    for scores, weight in weighted:
+        for piece, score in scores.items():
+            total[piece] = total.get(piece, 0) + score * weight
+    return total

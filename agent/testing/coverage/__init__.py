@@ -1,0 +1,1 @@
+"""Records which lines single tests execute, in a short run that has no say in any verdict."""

@@ -1,0 +1,35 @@
+"""Runs the recorder that suits a failed test run."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agent.core.errors import ToolError
+from agent.core.outcome import Failure
+from agent.testing.coverage import go, node, python
+from agent.testing.coverage.base import Coverage, Job, tests_only
+from agent.workspace.shell import Shell
+
+_RECORDERS = (go, node, python)
+
+
+async def measure(
+    shell: Shell, root: Path, command: str, failures: Sequence[Failure], files: Sequence[str], seconds: float
+) -> Coverage:
+    """Whatever could be recorded within the time limit, which may be nothing."""
+    narrowed = tests_only(command)
+    failures = [failure for failure in failures if not failure.stands_in]
+    if narrowed is None or not failures:
+        return Coverage()
+    with TemporaryDirectory(prefix="farthing-coverage-", ignore_cleanup_errors=True) as folder:
+        job = Job(root, narrowed, failures, files, Path(folder), seconds)
+        recorder = next((each for each in _RECORDERS if each.applies(job)), None)
+        if recorder is None:
+            return Coverage()
+        try:
+            await shell.run(recorder.script(job), seconds)
+            coverage: Coverage = await asyncio.to_thread(recorder.read, job)
+        except (ToolError, OSError):
+            return Coverage()
+        return coverage
