@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.core.errors import UsageError
-from agent.engine.session import check_task
-from agent.engine.start import Launch, open_session
+from agent.engine import Launch, check_task, open_session
 from agent.events import Alert, Event, Kind, Result
 from agent.ledger.database import Database
 from agent.ledger.lookup import find_session

@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Literal
 from agent.core.accounting import Prices, Split, Usage
 from agent.core.outcome import FileChange, Outcome, Part
 from agent.core.policy import Policy
+from agent.core.traits import Effect as Effect
+from agent.core.traits import Traits
 
 Kind = Literal["fix", "ask", "chat", "explore"]
-Effect = Literal["read", "write", "execute", "state"]
 Status = Literal[
     "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
 ]
@@ -182,7 +183,12 @@ class CallStarted(Event):
     call: Call
     effect: Effect
     plan: str | None = None
-    """The id of the `run_plan` call that this is a step of."""
+    """The id of the plan that this is a step of."""
+    traits: Traits = field(default_factory=Traits)
+
+    @property
+    def title(self) -> str:
+        return self.traits.title(self.call.name, self.call.arguments)
 
 
 @dataclass(frozen=True)
@@ -204,6 +210,11 @@ class ToolResult(Event):
     """Mostly lines that the model had been shown, and that a fold dropped."""
     plan: str | None = None
     seconds: float = 0.0
+    traits: Traits = field(default_factory=Traits)
+
+    @property
+    def title(self) -> str:
+        return self.traits.title(self.call.name, self.call.arguments)
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,10 @@ from functools import partial
 from pathlib import Path
 from timeit import repeat
 
-from agent.core.policy import load_policy
-from agent.settings.schema import Settings
 from agent.tools import patch_file, write_file
-from agent.tools.base import ToolContext
 from agent.workspace.paths import Paths
-from agent.workspace.shell import Shell
 from agent.workspace.snapshots import Snapshots
+from tests.tool_context import tool_context
 
 
 def best(work: Callable[[], object], repeats: int = 3) -> float:
@@ -28,7 +25,7 @@ def source(functions: int) -> str:
 
 def edits(root: Path, functions: int) -> dict[str, float]:
     paths = Paths(root)
-    context = ToolContext(paths, Shell(paths, Settings()), Settings(), load_policy("default"), lambda _: None)
+    context = tool_context(paths.root)
     text = source(functions)
     (root / "a.txt").write_text(text)
     patch = partial(patch_file.preview, context, path="a.txt", new="def step(value):\n  return 0\n")

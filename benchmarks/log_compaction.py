@@ -11,14 +11,10 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent.core.policy import load_policy
 from agent.core.tokens import count_tokens
-from agent.settings.schema import Settings
 from agent.testing.logs.compact import compact, compact_file
-from agent.tools.base import ToolContext
 from agent.tools.run_test import run_test
-from agent.workspace.paths import Paths
-from agent.workspace.shell import Shell
+from tests.tool_context import tool_context
 
 RECORDED = Path(__file__).parents[1] / "tests/testing/logs/recorded"
 MB = 1_000_000
@@ -38,12 +34,13 @@ SHAPES = {
 
 def token_table(folder: Path) -> None:
     print("| Log | Raw tokens | Ours | Needed strings kept |\n|---|--:|--:|--:|")
-    paths, settings, raw_total, our_total = Paths(folder), Settings(), 0, 0
+    raw_total = 0
+    our_total = 0
     for name, expected in json.loads((RECORDED / "expected.json").read_text()).items():
         raw = gzip.decompress((RECORDED / f"{name}.log.gz").read_bytes())
         (folder / "out.log").write_bytes(raw)
-        context = ToolContext(paths, Shell(paths, settings), settings, load_policy("default"), lambda _: None)
-        context.test_command = f"cat out.log; exit {expected['exit_code']}"
+        context = tool_context(folder)
+        context.suite.command = f"cat out.log; exit {expected['exit_code']}"
         text = asyncio.run(run_test(context)).text
         theirs, ours = count_tokens(raw.decode()), count_tokens(text)
         kept = sum(needed in text for needed in expected["must_keep"])

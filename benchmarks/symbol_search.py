@@ -12,21 +12,12 @@ from tempfile import TemporaryDirectory
 
 from agent.code.ripgrep import executable
 from agent.code.syntax.definitions import _parse
-from agent.core.policy import load_policy
 from agent.core.tokens import count_tokens
-from agent.settings.schema import Settings
-from agent.tools.base import ToolContext
 from agent.tools.search_symbol import search_symbol
-from agent.workspace.paths import Paths
-from agent.workspace.shell import Shell
+from tests.tool_context import tool_context
 
 NAMES = ("urlsplit", "ArgumentParser", "JSONDecoder.decode", "get", "__init__", "self", "urlsplti")
 RUNS = 3
-
-
-def tool_context(root: Path) -> ToolContext:
-    paths = Paths(root)
-    return ToolContext(paths, Shell(paths, Settings()), Settings(), load_policy("default"), lambda _: None)
 
 
 def copy_standard_library(to: Path) -> None:

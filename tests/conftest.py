@@ -4,12 +4,8 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-from agent.core.policy import load_policy
-from agent.settings.schema import Settings
-from agent.tools.base import ToolContext
-from agent.workspace.paths import Paths
-from agent.workspace.shell import Shell
 from tests.driver import TEST_CALC, Driver
+from tests.tool_context import tool_context
 
 settings.register_profile(
     "seeded",
@@ -68,11 +64,8 @@ def repo(tmp_path):
 
 @pytest.fixture
 def context(repo):
-    """What a tool is given, under the default policy. Stored outputs are in `context.outputs`."""
-    paths, outputs = Paths(repo.root), {}
-    made = ToolContext(paths, Shell(paths, Settings()), Settings(), load_policy("default"), outputs.get)
-    made.outputs = outputs
-    return made
+    """What a tool is given, under the default policy."""
+    return tool_context(repo.root)
 
 
 @pytest.fixture

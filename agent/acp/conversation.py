@@ -9,14 +9,11 @@ from acp import Client, RequestError, schema
 from agent.acp.prompts import read_prompt
 from agent.acp.updates import Translator, Update, remark
 from agent.core.errors import ProviderError, UsageError
-from agent.engine.controls import Controls, discard_if_unused
-from agent.engine.inputs.skills import find_skills
-from agent.engine.session import Session
-from agent.engine.start import Launch, open_session
+from agent.engine import Launch, Session, find_skills, open_session
 from agent.events import Alert, Event, Result, Status
 from agent.ledger.database import Database
 from agent.ledger.journal import read_events
-from agent.permissions.gate import Answer, ApprovalRequest
+from agent.permissions.requests import Answer, ApprovalRequest
 from agent.workspace.paths import find_root
 
 _STOP_REASONS: dict[Status, schema.StopReason] = {
@@ -43,7 +40,7 @@ class Conversation:
         for event in read_events(database, self._launch.resume) if self._launch.resume else ():
             self._post(*self._translator.history(event))
         async with open_session(self._launch, database, self._show, self._approve) as self.session:
-            controls = Controls(self.session)
+            controls = self.session.controls
             self._warn([*warnings, *controls.resume_warnings()])
             # It may have been left in the terminal's plan mode, which an editor has no way to end.
             controls.set_planning(False)
@@ -59,14 +56,14 @@ class Conversation:
                     await asyncio.wait([self._run])
                 await self.flush()
                 sender.cancel()
-                discard_if_unused(database, self.session.id)
+                self.session.discard_if_unused()
 
     async def prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
         if self._run and not self._run.done():
             raise UsageError("This session is still at work. Cancel that first.")
         text, attached = read_prompt(self.session, blocks)
         self._warn(attached.warnings)
-        work = self.session.run(text, None, tuple(attached.images), tuple(attached.observations))
+        work = self.session.run(text, attached=attached)
         self._run = asyncio.create_task(work)
         try:
             result = await self._run

@@ -7,13 +7,13 @@ from acp import schema
 
 from agent.core.outcome import Outcome
 from agent.core.resources import phrases
-from agent.engine.inputs.mentions import Attached, attach
-from agent.engine.session import Session
+from agent.engine import Attached, Session
 from agent.events import Observation
 
 
 def read_prompt(session: Session, blocks: Sequence[object]) -> tuple[str, Attached]:
-    root, model = session.bench.context.paths.root, session.transcript.configured.model
+    root = session.root
+    model = session.transcript.configured.model
 
     def name(uri: str) -> str:
         parts = urlsplit(uri)
@@ -37,7 +37,7 @@ def read_prompt(session: Session, blocks: Sequence[object]) -> tuple[str, Attach
             case _:
                 given.warnings.append(f"An attachment was not sent: {model.name} cannot take its kind.")
     text = " ".join(words)
-    found = attach(session, text)
+    found = session.attach(text)
     return text, Attached(
         given.observations + found.observations, given.images + found.images, given.warnings + found.warnings
     )

@@ -16,7 +16,7 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 from agent import __version__
 from agent.acp.conversation import Conversation
 from agent.core.errors import FarthingError, UsageError
-from agent.engine.start import Launch
+from agent.engine import Launch
 from agent.ledger.database import Database
 from agent.ledger.lookup import session_starting_with
 from agent.settings.load import Loaded

@@ -6,13 +6,12 @@ from typing import Any
 
 from acp import schema
 
-from agent.context.state import describe_call
 from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
+from agent.core.traits import Activity
 from agent.events import (
     Alert,
     Billed,
-    Call,
     CallStarted,
     Configured,
     Delegated,
@@ -24,7 +23,7 @@ from agent.events import (
     ToolResult,
     UserMessage,
 )
-from agent.permissions.gate import ApprovalRequest
+from agent.permissions.requests import ApprovalRequest
 from agent.tools.editing.unified import read_diff
 
 Update = (
@@ -36,11 +35,14 @@ Update = (
     | schema.AvailableCommandsUpdate
     | schema.UsageUpdate
 )
-_KINDS: dict[str, schema.ToolKind] = {
-    **dict.fromkeys(("read_file_lines", "read_output"), "read"),
-    **dict.fromkeys(("search_symbol", "search_text", "list_files", "explore"), "search"),
-    **dict.fromkeys(("patch_file", "write_file"), "edit"),
-    **dict.fromkeys(("run_command", "run_test"), "execute"),
+_KINDS: dict[Activity, schema.ToolKind] = {
+    "read": "read",
+    "page": "read",
+    "lookup": "search",
+    "search": "search",
+    "edit": "edit",
+    "test": "execute",
+    "command": "execute",
     "note": "think",
 }
 
@@ -53,7 +55,7 @@ def remark(text: str) -> schema.AgentMessageChunk:
 class Translator:
     def __init__(self, root: Path):
         self._root = root
-        self._running: set[str] = set()
+        self._running: dict[str, CallStarted] = {}
         self._checks = 0
         self._window: int | None = None
         self._cost: float | None = 0.0
@@ -70,10 +72,10 @@ class Translator:
             case Delta() | Reply():
                 yield from self._speech(event)
             case CallStarted():
-                self._running.add(event.call.id)
-                yield schema.ToolCallStart(**self._about(event.call), status="in_progress")
+                self._running[event.call.id] = event
+                yield schema.ToolCallStart(**self._about(event), status="in_progress")
             case ToolResult() if event.call.id in self._running:
-                self._running.remove(event.call.id)
+                del self._running[event.call.id]
                 yield schema.ToolCallProgress(tool_call_id=event.call.id, **self._ending(event.outcome))
             case Observation(source="check"):
                 yield schema.ToolCallStart(**self._about_check(), **self._ending(event.outcome))
@@ -89,7 +91,7 @@ class Translator:
 
     def proposal(self, request: ApprovalRequest) -> schema.ToolCallUpdate:
         # The runtime's own test run is no call of the model's.
-        about = self._about(request.call) if request.call.id in self._running else self._about_check()
+        about = self._about(self._running[request.call.id]) if request.call else self._about_check()
         diffs = self._diffs(request.detail) if request.effect == "write" else []
         return schema.ToolCallUpdate(**about, status="pending", content=diffs or [_verbatim(request.detail)])
 
@@ -114,12 +116,13 @@ class Translator:
             cost = None if self._cost is None else schema.Cost(amount=self._cost, currency="USD")
             yield schema.UsageUpdate(used=bill.usage.total_tokens, size=self._window, cost=cost)
 
-    def _about(self, call: Call) -> dict[str, Any]:
+    def _about(self, started: CallStarted) -> dict[str, Any]:
+        call = started.call
         path = call.arguments.get("path")
         return {
             "tool_call_id": call.id,
-            "title": describe_call(call.name, call.arguments),
-            "kind": _KINDS.get(call.name, "other"),
+            "title": started.title,
+            "kind": _KINDS.get(started.traits.activity, "other"),
             "raw_input": call.arguments,
             "locations": [schema.ToolCallLocation(path=str(self._root / str(path)))] if path else [],
         }

@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.core.errors import UsageError
 from agent.core.policy import Policy
-from agent.engine.inputs.policies import choose_policy
+from agent.engine import choose_policy
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.settings.schema import ModelSettings, Settings

@@ -16,7 +16,6 @@ from agent.core.errors import FarthingError, UsageError
 from agent.core.policy import Policy
 from agent.engine.budget import Budget
 from agent.engine.inputs.policies import choose_policy, named_policy
-from agent.engine.workbench import open_workspace
 from agent.events import ModelProfile
 from agent.ledger.database import Database
 from agent.models.connect import connect, describe
@@ -29,6 +28,7 @@ from agent.tools.registry import select
 from agent.workspace.paths import find_root
 from agent.workspace.secret_values import secrets_in_variables
 from agent.workspace.secrets import Redactor
+from agent.workspace.workspace import Workspace
 
 State = Literal["ok", "warning", "missing"]
 Verdict = tuple[State, str]
@@ -128,7 +128,7 @@ def _tests(loaded: Loaded, root: Path) -> Verdict:
 
 
 def _sandbox(loaded: Loaded, root: Path) -> Verdict:
-    _, shell = open_workspace(root, loaded.settings)
+    shell = Workspace(root, loaded.settings).shell
     shell.check()
     if loaded.settings.sandbox == "off" or shell.unconfined_reason:
         return "warning", f"Commands run unconfined: {shell.unconfined_reason or 'the sandbox is off'}."

@@ -13,10 +13,7 @@ from agent.cli.flags import Flags
 from agent.cli.json_events import print_event
 from agent.cli.progress import ProgressPrinter, print_summary
 from agent.core.errors import UsageError
-from agent.engine.changes import task_changes
-from agent.engine.recorder import Subscriber
-from agent.engine.session import MAX_TASK_CHARACTERS, check_task
-from agent.engine.start import Launch, open_session
+from agent.engine import MAX_TASK_CHARACTERS, Launch, Subscriber, check_task, open_session
 from agent.events import EXIT_CODES, Alert, Event, Kind, Result
 from agent.ledger.database import Database
 from agent.ledger.findings import run_warning
@@ -74,15 +71,14 @@ async def _run(job: Job, task: str | None) -> Result:
         )
         async with open_session(launch, database, subscriber) as session:
             result = await session.run(task, job.log)
-        snapshots, changes = session.bench.tracker.snapshots, task_changes(session.recorder.events)
         if job.patch:
-            job.patch.write(snapshots.diff(changes).encode(errors="surrogateescape"))
+            job.patch.write(session.task_diff().encode(errors="surrogateescape"))
         if unusual := run_warning(database, session.id):
             show(Alert(unusual))
     if job.as_json:
         print_event(result)
     else:
-        print_summary(result, snapshots.line_counts(changes) if changes else {}, job.kind)
+        print_summary(result, session.task_line_counts(), job.kind)
     return result
 
 

@@ -44,6 +44,7 @@ def public_fields(event: Event) -> dict[str, Any] | None:
         return inner and {"type": event.type, "session": event.session, "event": inner}
     fields = as_dict(event)
     if isinstance(event, CallStarted | ToolResult):
+        del fields["traits"]
         call = fields.pop("call")
         fields |= {"id": call["id"], "tool": call["name"], "arguments": call["arguments"]}
     if isinstance(event, ToolResult | Observation):

@@ -6,7 +6,7 @@ import click
 from rich.console import Console
 from rich.text import Text
 
-from agent.context.state import clip, describe_call
+from agent.core.clipping import clip
 from agent.core.display import bill_line, counted, plain
 from agent.core.outcome import Outcome
 from agent.events import (
@@ -64,7 +64,7 @@ def _describe(event: Event) -> tuple[str, str] | None:
         case Reply() if event.calls and event.text.strip():
             return clip(event.text, 300), "dim"
         case ToolResult():
-            call = describe_call(event.call.name, event.call.arguments)
+            call = event.title
             size = f"{event.shown_tokens:,} tokens"
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
         case Observation():

@@ -34,7 +34,7 @@ def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
     from agent.cli.flags import Flags
     from agent.cli.json_events import print_event
     from agent.core.display import plain
-    from agent.engine.solo import run_alone
+    from agent.engine.solo import run_alone, runs_tests
 
     if arguments == "-":
         with click.open_file("-", encoding="utf-8-sig", errors="replace") as stdin:
@@ -49,7 +49,7 @@ def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
     loaded = given.load()
     for warning in loaded.warnings:
         click.echo(f"Warning: {plain(warning)}", err=True)
-    if name == "run_test":
+    if runs_tests(name):
         loaded.require_trusted_test()
     results, text = asyncio.run(run_alone(given.directory, loaded.settings, name, parsed))
     if as_json:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from agent.core.errors import ToolError
+from agent.core.hints import hint
 
 MAX_FILE_BYTES = 2_000_000_000
 MAX_LOADED_BYTES = 16_000_000
@@ -51,7 +52,9 @@ def open_source(path: Path, name: str) -> Iterator[SourceFile]:
     with _reading(name):
         size = path.stat().st_size
         if size > MAX_FILE_BYTES:
-            raise ToolError(f"{name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. Use search_text.")
+            raise ToolError(
+                f"{name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.", hint("search_instead")
+            )
         with path.open("rb") as file:
             data = file.read() if size <= MAX_LOADED_BYTES else None
             stream: BinaryIO = file if data is None else BytesIO(data)

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import islice, takewhile
 
 from agent.context.state import Entry, TaskState
+from agent.core.hints import hint
 from agent.core.outcome import Code, Part
 from agent.core.resources import phrases
 from agent.core.tokens import take_lines
@@ -25,7 +26,8 @@ def write_layer(
         return ", ".join(islice((path for path in recent if path not in leave_out), _MOST_PATHS))
 
     first = max(after, 0) + 1
-    lines = [words["heading"].format(first=first, last=through)]
+    output_hint = hint("folded_output", last=through).text
+    lines = [words["heading"].format(first=first, last=through, output_hint=output_hint)]
     lines += [entry.text for entry in within(state.lasting)]
     if state.summary and state.summary.step > after:
         lines.append(words["summary"].format(text=state.summary.text))

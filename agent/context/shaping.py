@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from agent.context.transcript import Transcript
+from agent.core.hints import hint
 from agent.core.outcome import Code, Part, handle_of, join_parts, split_lines
 from agent.core.tokens import count_tokens, estimate_tokens, fits, take_lines
 from agent.events import Observation, ToolResult
@@ -25,9 +26,8 @@ def shape(transcript: Transcript, event: Arrival, cap: int | None = None) -> Arr
     outcome, view = event.outcome, transcript.state.code
     handle = handle_of(stored_output(event))
     parts = list(outcome.parts)
-    # A model that has just misquoted some lines needs them again, not a pointer to them.
-    misquoted = isinstance(event, ToolResult) and event.call.name == "patch_file"
-    if transcript.policy.deduplicate_lines and not misquoted:
+    may_deduplicate = isinstance(event, Observation) or event.traits.deduplicate
+    if transcript.policy.deduplicate_lines and may_deduplicate:
         parts = [new for part in parts for new in _without_repeats(part, transcript)]
     shown = tuple(cut(parts, cap or _room(transcript, event), handle, paged=outcome.raw is None))
     shaped = replace(
@@ -63,20 +63,25 @@ def cut(parts: list[Part], cap: int, handle: str, paged: bool = True) -> Iterato
             line += str(part).count("\n") + 1
             yield part
             continue
-        rest = f'read_output(handle="{handle}"' + (", offset={})" if paged else ")")
         if isinstance(part, Code) and index == len(parts) - 1:
             yield from _cut_code(part, room)
         elif isinstance(part, Code):
             yield from _cut_code(part, room - _HINT_TOKENS)
-            yield f"[{len(parts) - index - 1} more parts: {rest.format(line + str(part).count(chr(10)) + 1)}]"
+            next_line = line + str(part).count("\n") + 1
+            yield f"[{len(parts) - index - 1} more parts: {_rest(handle, next_line, paged)}]"
         else:
             lines = split_lines(join_parts(parts[index:]))
             head = take_lines(lines, room * 3 // 4) or [lines[0][: max(room // 4, 0)] + "…"]
             tail = take_lines(reversed(lines[len(head) :]), room // 4) if index == len(parts) - 1 else []
             whole = len(head) - (head[0] != lines[0])
-            hint = f"[{len(lines) - whole - len(tail)} lines cut: {rest.format(line + whole)}]"
-            yield "\n".join([*head, hint, *reversed(tail)])
+            gap = f"[{len(lines) - whole - len(tail)} lines cut: {_rest(handle, line + whole, paged)}]"
+            yield "\n".join([*head, gap, *reversed(tail)])
         return
+
+
+def _rest(handle: str, line: int, paged: bool) -> str:
+    """The call that returns what was cut."""
+    return hint("output_from_line" if paged else "whole_output", handle=handle, offset=line).text
 
 
 def _cut_code(code: Code, room: int) -> Iterator[Part]:
@@ -85,7 +90,7 @@ def _cut_code(code: Code, room: int) -> Iterator[Part]:
     if lines:
         yield replace(code, text="".join(line + "\n" for line in lines))
     start, path = code.start + len(lines), json.dumps(code.path, ensure_ascii=False)
-    call = f"read_file_lines(path={path}, start_line={start}, end_line={code.end})"
+    call = hint("rest_of_code", path=path, start=start, end=code.end).text
     yield f"[{code.end - start + 1} more lines: {call}]"
 
 
@@ -98,7 +103,7 @@ def _room(transcript: Transcript, event: ToolResult | Observation) -> int:
     left = policy.batch_tokens - observed - sum(result.shown_tokens for result in block.results)
     fair_share = max(left // (waiting + 1), 2 * _HINT_TOKENS)
     room = max(left - waiting * _LEAST_RESULT_TOKENS, fair_share)
-    if event.outcome.tests or (isinstance(event, ToolResult) and event.call.name == "run_command"):
+    if event.outcome.tests or (isinstance(event, ToolResult) and event.traits.activity == "command"):
         # A read can be asked for again, but a verdict must arrive whatever came before it.
         room = max(room, _LEAST_RESULT_TOKENS, policy.result_tokens * policy.compact_tool_result)
     return min(room, policy.read_tokens + 2 * _HINT_TOKENS)

@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
 
 from agent.context.code import CodeInView
+from agent.core.clipping import clip
 from agent.core.outcome import Code, Outcome, Part, join_parts
 from agent.core.resources import phrases
 from agent.events import (
@@ -72,7 +72,7 @@ class TaskState:
                 self.steps.append(StepRecord(self.step + 1, clip(event.text, 200)))
                 self._notice_mentions(event)
             case ToolResult():
-                self._record(describe_call(event.call.name, event.call.arguments), event)
+                self._record(event.title, event)
             case Observation() if event.shown or event.outcome.tests:
                 self._record(f"({event.source})", event)
             case FilesChanged(cause="command" | "tests" | "undo") | Outdated():
@@ -135,20 +135,6 @@ class TaskState:
             self.notes.append(Entry(self.step, outcome.note.finding))
         if outcome.note and outcome.note.next_steps:
             self.next_steps = Entry(self.step, outcome.note.next_steps)
-
-
-def clip(text: str, length: int) -> str:
-    """On one line, and at most `length` characters."""
-    line = " ".join(text[: length * 4].split())
-    return line if len(line) <= length else line[: length - 1] + "…"
-
-
-def describe_call(name: str, arguments: dict[str, Any]) -> str:
-    """A call in a few words. The text of an edit is left out: its result says where it landed."""
-    if name in ("patch_file", "write_file", "run_plan", "note"):
-        arguments = {"path": arguments.get("path")}
-    values = (v if isinstance(v, str) else json.dumps(v) for v in arguments.values() if v is not None)
-    return clip(" ".join([name, *values]), 100)
 
 
 def _verdict(outcome: Outcome) -> str:

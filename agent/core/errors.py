@@ -1,5 +1,9 @@
 """Failures that reach a person or a model as one message, never as a traceback."""
 
+from collections.abc import Container
+
+from agent.core.hints import Hint
+
 
 class FarthingError(Exception):
     """The message names the cause and, where there is one, the next step."""
@@ -21,3 +25,12 @@ class ToolError(FarthingError):
     """A call that cannot be carried out. The model reads the message, and the run goes on."""
 
     exit_code = 1
+
+    def __init__(self, message: str, hint: Hint | None = None):
+        super().__init__(f"{message} {hint.text}" if hint else message)
+        self.message = message
+        self.hint = hint
+
+    def worded_for(self, mounted: Container[str]) -> str:
+        """Without any advice to use a tool that the model does not have."""
+        return str(self) if self.hint and self.hint.tool in mounted else self.message

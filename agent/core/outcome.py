@@ -1,7 +1,7 @@
 """What a tool call yields: text for the model, and facts for the task state and the screen."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 
@@ -11,7 +11,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def handle_of(output: str) -> str:
-    """The name under which `read_output` finds a stored output."""
+    """The name under which an output is stored, and by which a model can ask for it."""
     return sha256(output.encode(errors="replace")).hexdigest()[:10]
 
 
@@ -117,6 +117,9 @@ class Outcome:
     @property
     def text(self) -> str:
         return join_parts(self.parts)
+
+    def under(self, heading: str) -> "Outcome":
+        return replace(self, parts=(heading, *self.parts))
 
 
 @dataclass(frozen=True)

@@ -5,170 +5,167 @@ Every call gets exactly one result, whatever happens.
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import partial
 
-from agent.context.blocks import compact_json
 from agent.core.errors import FarthingError, ProviderError, ToolError
 from agent.core.outcome import Outcome
 from agent.core.resources import phrases
+from agent.core.traits import Traits
 from agent.engine.budget import Budget, BudgetError
-from agent.engine.changes import ChangeTracker
-from agent.engine.inputs.prefix import mounted_tools
-from agent.engine.recorder import Recorder
-from agent.events import Alert, Call, CallStarted, Effect, Reply, ToolResult
-from agent.permissions.gate import Gate
-from agent.testing.filters import with_filter
-from agent.tools.base import ToolContext
-from agent.tools.editing.misdirected import redirected, right_file
-from agent.tools.registry import Tool, find_tool
-from agent.tools.run_plan import plan_calls
+from agent.engine.runtime import Delegate, Runtime
+from agent.events import Alert, Call, CallStarted, ToolResult
+from agent.permissions.requests import EditFiles
+from agent.tools.registry import Tool, find_tool, mounted_tools
 
 _MOST_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
 class _Job:
+    """A call whose tool and arguments have been looked up."""
+
     call: Call
     tool: Tool | None
     problem: str = ""
+    """Why it cannot run."""
 
     @property
-    def effect(self) -> Effect:
-        return self.tool.effect_of(self.call) if self.tool else "state"
+    def traits(self) -> Traits:
+        return self.tool.traits_of(self.call) if self.tool else Traits()
 
 
 class CallRunner:
-    def __init__(self, recorder: Recorder, context: ToolContext, gate: Gate, tracker: ChangeTracker):
-        self._recorder, self._context, self._gate, self._tracker = recorder, context, gate, tracker
-        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
-        self.tested: tuple[int, Outcome] | None = None
-        """The model's last run of the whole suite, with the revision that it saw."""
+    """Carries out the calls of one run, within its budget."""
 
-    async def run(self, calls: Sequence[Call], budget: Budget, plan: str | None = None) -> list[ToolResult]:
+    def __init__(self, runtime: Runtime, budget: Budget, delegate: Delegate | None = None):
+        self._runtime = runtime
+        self._recorder = runtime.recorder
+        self._budget = budget
+        self._delegate = delegate
+        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
+
+    async def run(self, calls: Sequence[Call], plan: str | None = None) -> list[ToolResult]:
         """A failed write skips the writes and commands after it; in a plan, any failure ends it."""
-        together = self._context.policy.parallel_tool_calls and plan is None
+        jobs = [self._prepare(call) for call in calls]
+        reads_together = self._runtime.policy.parallel_tool_calls and plan is None
         results: list[ToolResult] = []
         halted = False
-        for concurrent, group in groupby(
-            map(self._prepare, calls), lambda j: together and j.effect == "read"
-        ):
-            jobs = list(group)
-            for batch in [jobs] if concurrent else [[job] for job in jobs]:
-                if halted and batch[0].effect != "read":
-                    batch = [replace(batch[0], problem=phrases("notices")["skipped"])]
-                results += await self._run_together(batch, budget, plan)
-                failed = not results[-1].outcome.ok
-                if failed and plan:
-                    return results
-                halted |= failed and (batch[0].effect == "write" or batch[0].call.name == "run_plan")
+        for batch in _batches(jobs, reads_together):
+            traits = batch[0].traits
+            if halted and traits.effect != "read":
+                batch = [replace(batch[0], problem=phrases("notices")["skipped"])]
+            results += await self._run_together(batch, plan)
+            if results[-1].outcome.ok:
+                continue
+            if plan:
+                break
+            if traits.effect == "write" or traits.activity == "plan":
+                halted = True
         return results
 
-    def close_unanswered(self) -> None:
-        """After an interrupt, a stop or a crash. Nothing is run again."""
-        started: dict[str, CallStarted] = {}
-        unanswered = self._recorder.transcript.unanswered_calls()
-        for event in reversed(self._recorder.events) if unanswered else ():
-            if isinstance(event, Reply):
-                break
-            if isinstance(event, CallStarted):
-                started[event.call.id] = event
-        answered = {result.call.id for result in self._recorder.transcript.newest.results}
-        steps = [(e.call, e.plan) for e in started.values() if e.plan and e.call.id not in answered]
-        for call, plan in [*steps, *((call, None) for call in unanswered)]:
-            words = phrases("notices")["interrupted" if call.id in started else "not_started"]
-            self._recorder.deliver(ToolResult(call, Outcome((words,), ok=False), plan=plan))
+    @property
+    def _mounted(self) -> list[Tool]:
+        return mounted_tools(self._recorder.transcript.configured)
 
     def _prepare(self, call: Call) -> _Job:
         tool = None
         try:
-            tool = find_tool(call.name, mounted_tools(self._recorder.transcript.configured))
+            tool = find_tool(call.name, self._mounted)
             return _Job(call if call.problem else tool.check(call), tool, call.problem)
         except ToolError as error:
             return _Job(call, tool, call.problem or str(error))
 
-    async def _run_together(self, jobs: list[_Job], budget: Budget, plan: str | None) -> list[ToolResult]:
+    async def _run_together(self, jobs: list[_Job], plan: str | None) -> list[ToolResult]:
         """Results are recorded in the order of the calls, so that a request never depends on timing."""
-        tasks, stop = [], None
+        tasks = []
+        out_of_calls = None
         for job in jobs:
             try:
-                budget.count_call()
+                self._budget.count_call()
             except BudgetError as error:
-                stop = error
+                out_of_calls = error
                 break
-            self._recorder.emit(CallStarted(job.call, job.effect, plan))
-            tasks.append(asyncio.create_task(self._timed(job, budget, plan)))
+            self._recorder.emit(CallStarted(job.call, job.traits.effect, plan, job.traits))
+            tasks.append(asyncio.create_task(self._answer(job, plan)))
         try:
             results = [self._recorder.deliver(await task) for task in tasks]
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        if stop:
-            raise stop
+        if out_of_calls:
+            raise out_of_calls
         return results
 
-    async def _timed(self, job: _Job, budget: Budget, plan: str | None) -> ToolResult:
+    async def _answer(self, job: _Job, plan: str | None) -> ToolResult:
         started = time.monotonic()
         try:
-            outcome = await self._carry_out(job, budget)
-        except (ToolError, ProviderError) as error:
-            outcome = Outcome((f"Error: {error}",), ok=False)
+            outcome = await self._carry_out(job)
+        except ToolError as error:
+            outcome = _error(error.worded_for({tool.name for tool in self._mounted}))
+        except ProviderError as error:
+            outcome = _error(str(error))
         except OSError as error:
-            outcome = Outcome((f"Error: {error.strerror or error}",), ok=False)
+            outcome = _error(error.strerror or str(error))
         except FarthingError:
             raise
         except Exception as error:
             # A fault in one tool must not cost the user the whole run.
             fault = self._recorder.redact(f"{job.call.name} failed unexpectedly: {error!r:.200}")
             self._recorder.emit(Alert(f"{fault}. This is a bug in Farthing."))
-            outcome = Outcome((f"Error: {fault}",), ok=False)
-        return ToolResult(job.call, outcome, plan=plan, seconds=time.monotonic() - started)
+            outcome = _error(fault)
+        seconds = time.monotonic() - started
+        return ToolResult(job.call, outcome, plan=plan, seconds=seconds, traits=job.traits)
 
-    async def _carry_out(self, job: _Job, budget: Budget) -> Outcome:
-        call, tool = job.call, job.tool
-        if job.problem or tool is None:
+    async def _carry_out(self, job: _Job) -> Outcome:
+        if job.problem or job.tool is None:
             raise ToolError(job.problem)
-        if tool.name == "run_plan":
-            steps = plan_calls(call)
-            results = await self.run(steps, budget, plan=call.id)
+        if job.tool.declaration.steps:
+            steps = job.tool.declaration.steps(job.call)
+            results = await self.run(steps, plan=job.call.id)
             if not results[-1].outcome.ok:
                 return Outcome((f"Stopped at step {len(results)} of {len(steps)}.",), ok=False)
-        if job.effect == "write":
-            return await self._write(tool, call)
-        if job.effect == "execute":
-            return await self._execute(tool, call)
+        if job.traits.effect == "write":
+            return await self._write(job.tool, job.call)
+        if job.traits.effect == "execute":
+            return await self._execute(job.tool, job.call)
         async with self._slots:
-            return await tool.run(self._context, call)
+            return await job.tool.run(self._runtime.tool_context(self._delegate), job.call)
 
     async def _write(self, tool: Tool, call: Call) -> Outcome:
-        shown, paths = self._recorder.transcript.state.code, self._context.paths
-        call = redirected(call, shown, paths)
-        try:
-            preview = tool.preview(self._context, call)
-        except ToolError as error:
-            raise ToolError(" ".join([str(error), *right_file(call, shown, paths)])) from None
+        assert tool.declaration.preview, "a tool that writes declares a preview"
+        context = self._runtime.tool_context()
+        preview = tool.declaration.preview(context, **call.arguments)
         if not preview.ok:
-            return replace(preview, parts=(*preview.parts, *right_file(call, shown, paths)))
+            return preview
         diff = "".join(edit.diff for edit in preview.edits)
-        await self._gate.admit(call, "write", self._recorder.redact(diff))
-        async with self._tracker.editing(tuple(edit.path for edit in preview.edits)):
-            return await tool.run(self._context, call)
+        await self._runtime.gate.admit(EditFiles(self._recorder.redact(diff)), call)
+        async with self._runtime.tracker.editing(tuple(edit.path for edit in preview.edits)):
+            return await tool.run(context, call)
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
-        await self._gate.admit(call, "execute", self._command_of(call))
-        # A command can change what the tests depend on and no snapshot shows, such as ignored files.
-        self.tested = None
-        outcome = await self._tracker.running(lambda: tool.run(self._context, call))
-        if outcome.tests and not outcome.tests.filtered:
-            self.tested = (self._tracker.revision, outcome)
-        return outcome
+        assert tool.declaration.action, "a tool that executes declares its action"
+        context = self._runtime.tool_context()
+        await self._runtime.gate.admit(tool.declaration.action(context, **call.arguments), call)
+        self._runtime.suite.doubt()
+        return await self._runtime.tracker.running(partial(tool.run, context, call))
 
-    def _command_of(self, call: Call) -> str:
-        if call.name == "run_test":
-            command, root = self._context.test_command, self._context.paths.root
-            return with_filter(command, call.arguments.get("filter", ""), root) if command else ""
-        if call.name == "mcp":
-            return f"mcp {call.arguments['tool']} {compact_json(call.arguments.get('arguments', {}))}"
-        return str(call.arguments["command"])
+
+def _batches(jobs: list[_Job], reads_together: bool) -> Iterator[list[_Job]]:
+    reads: list[_Job] = []
+    for job in jobs:
+        if reads_together and job.traits.effect == "read":
+            reads.append(job)
+            continue
+        if reads:
+            yield reads
+            reads = []
+        yield [job]
+    if reads:
+        yield reads
+
+
+def _error(message: str) -> Outcome:
+    return Outcome((f"Error: {message}",), ok=False)

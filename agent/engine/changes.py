@@ -10,19 +10,23 @@ from agent.core.outcome import FileChange, Outcome
 from agent.core.resources import phrases
 from agent.engine.recorder import Recorder
 from agent.events import Alert, Checkpoint, Event, FilesChanged, UserMessage
-from agent.tools.base import ToolContext
+from agent.testing.suite import Suite
 from agent.workspace.crash_mark import CrashMark, touched_after
-from agent.workspace.snapshots import Snapshots, net_changes
+from agent.workspace.seen import SeenFiles
+from agent.workspace.snapshots import Restored, Snapshots, net_changes
+from agent.workspace.workspace import Workspace
 
 _Cause = Literal["command", "tests"]
 
 
 class ChangeTracker:
-    def __init__(self, recorder: Recorder, context: ToolContext, snapshots: Snapshots):
-        self.snapshots = snapshots
-        self.revision = 0
-        """Rises with every change, so that a test run can be known to be current."""
-        self._recorder, self._context = recorder, context
+    """Takes a snapshot around each write and command, and tells the journal and the suite what changed."""
+
+    def __init__(self, recorder: Recorder, workspace: Workspace, suite: Suite, seen: SeenFiles):
+        self._recorder = recorder
+        self._workspace = workspace
+        self._suite = suite
+        self._seen = seen
 
     @asynccontextmanager
     async def editing(self, paths: tuple[str, ...]) -> AsyncIterator[None]:
@@ -32,51 +36,66 @@ class ChangeTracker:
                 yield
             finally:
                 # Counted even if the snapshots show nothing, as they leave out huge files.
-                self.revision += 1
-                if changes := _changes_after(checkpoint, self.snapshots):
+                self._suite.files_changed()
+                if changes := _changes_after(checkpoint, self._workspace.snapshots):
                     self._recorder.emit(FilesChanged(changes, "edit"))
 
     async def running(self, command: Callable[[], Awaitable[Outcome]], cause: _Cause = "command") -> Outcome:
         """The command's outcome, which is a failure if it changed protected files."""
         async with self.commanding(cause) as put_back:
             outcome = await command()
-        if not put_back:
-            return outcome
-        warning = phrases("notices")["protected"].format(paths=", ".join(put_back))
-        return replace(outcome, parts=(*outcome.parts, warning), ok=False)
+        if put_back:
+            warning = phrases("notices")["protected"].format(paths=", ".join(put_back))
+            outcome = replace(outcome, parts=(*outcome.parts, warning), ok=False)
+        self._suite.accept(outcome)
+        return outcome
 
     @asynccontextmanager
     async def commanding(self, cause: _Cause = "command") -> AsyncIterator[list[str]]:
         """Yields a list that ends up naming the protected files which had to be put back."""
         checkpoint = await self._checkpoint(())
         put_back: list[str] = []
-        shell, root = self._context.shell, self._context.paths.root
+        shell = self._workspace.shell
+        root = self._workspace.root
         shell.last_sandbox = None
         with CrashMark(self._recorder.session).held():
             try:
                 yield put_back
             finally:
                 # Not on a thread: an interrupt must not lose the record of what a command did.
-                changes = _changes_after(checkpoint, self.snapshots)
+                changes = _changes_after(checkpoint, self._workspace.snapshots)
                 if sandbox := shell.last_sandbox:
                     # The command could not write these, so the user did.
                     changes = tuple(c for c in changes if not sandbox.kept_read_only(root / c.path))
-                forbidden = [change for change in changes if self._context.paths.is_protected(change.path)]
+                forbidden = [change for change in changes if self._workspace.paths.is_protected(change.path)]
                 if forbidden:
-                    put_back += (change.path for change in self.snapshots.restore(forbidden).applied)
+                    put_back += (
+                        change.path for change in self._workspace.snapshots.restore(forbidden).applied
+                    )
                 if kept := tuple(change for change in changes if change.path not in put_back):
-                    self.revision += cause == "command"
-                    for change in kept:
-                        self._context.seen.forget(change.path)
-                    self._recorder.emit(FilesChanged(kept, cause))
+                    self._record(kept, cause)
+
+    def take_back(self, changes: Sequence[FileChange]) -> Restored:
+        """Puts files back as part of the work, as a restart does."""
+        restored = self._workspace.snapshots.restore(changes)
+        if restored.applied:
+            self._record(restored.applied, "command")
+        return restored
+
+    def _record(self, changes: tuple[FileChange, ...], cause: _Cause) -> None:
+        if cause == "command":
+            self._suite.files_changed()
+        for change in changes:
+            self._seen.forget(change.path)
+        self._recorder.emit(FilesChanged(changes, cause))
 
     def recover(self) -> None:
-        if later := record_unfinished(self._recorder, self.snapshots):
+        if later := record_unfinished(self._recorder, self._workspace.snapshots):
             self._recorder.emit(Alert(f"Changed after the crash, so not for undo: {', '.join(later):.300}"))
 
     async def _checkpoint(self, paths: tuple[str, ...]) -> Checkpoint:
         """With no paths, any file may change."""
-        checkpoint = Checkpoint(await asyncio.to_thread(self.snapshots.take, paths), paths)
+        checkpoint = Checkpoint(await asyncio.to_thread(self._workspace.snapshots.take, paths), paths)
         self._recorder.emit(checkpoint)
         return checkpoint
 

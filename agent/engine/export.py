@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agent.context.state import describe_call
 from agent.core.display import bill_line
 from agent.core.errors import UsageError
 from agent.core.outcome import join_parts
@@ -41,7 +40,7 @@ def _blocks(event: Event) -> Iterator[str]:
         case Reply() if event.text.strip():
             yield from ("### Agent", event.text.strip())
         case ToolResult():
-            call = describe_call(event.call.name, event.call.arguments)
+            call = event.title
             yield _fenced(f"> {call}\n{join_parts(event.shown)}")
             yield from (_fenced(edit.diff, "diff") for edit in event.outcome.edits)
         case Observation():

@@ -7,8 +7,9 @@ from agent.core.file_kinds import is_test_file
 from agent.core.outcome import FileChange
 from agent.engine.budget import Budget
 from agent.engine.changes import task_changes
-from agent.engine.loop import Ending, Loop
-from agent.engine.workbench import Workbench
+from agent.engine.runtime import Runtime
+from agent.engine.workflows.base import Stop
+from agent.engine.workflows.verification import Check
 from agent.events import Result
 from agent.workspace.snapshots import Snapshots
 
@@ -17,23 +18,22 @@ _SKIP = re.compile(
 )
 
 
-def report(bench: Workbench, loop: Loop, ending: Ending, budget: Budget, seconds: float) -> Result:
+def report(runtime: Runtime, stop: Stop, answer: str, check: Check, budget: Budget) -> Result:
     """Files are those of the whole task, over any resumes; tokens and cost are this run's."""
-    changes = task_changes(bench.recorder.events)
-    unverified = "No test command is set or was found." if ending.status == "unverified" else ""
+    changes = task_changes(runtime.recorder.events)
+    unverified = "No test command is set or was found." if stop.status == "unverified" else ""
     return Result(
-        ending.status,
-        bench.recorder.session,
+        stop.status,
+        runtime.recorder.session,
         budget.usage,
         budget.cost,
         changed_files=tuple(change.path for change in changes),
-        reason=bench.recorder.redact(ending.reason or unverified),
-        answer=loop.answer,
-        tests=loop.verdict.tests,
-        altered_tests=_altered_tests(bench.tracker.snapshots, changes),
+        reason=runtime.recorder.redact(stop.reason or unverified),
+        answer=answer,
+        tests=check.tests,
+        altered_tests=_altered_tests(runtime.workspace.snapshots, changes),
         turns=budget.turns,
         tool_calls=budget.tool_calls,
-        seconds=seconds,
     )
 
 

@@ -12,13 +12,13 @@ from agent.core.accounting import Usage
 from agent.core.resources import phrases
 from agent.core.tokens import count_tokens
 from agent.engine.budget import Budget
-from agent.engine.inputs.prefix import mounted_tools
 from agent.engine.recorder import Recorder
 from agent.events import Alert, Billed, Delta, Notice, Reply, RequestFailed, Summarised
 from agent.ledger.lookup import last_request_time
 from agent.models.base import Completion, Model, Prompt, WindowExceededError
 from agent.models.replies import read_reply
 from agent.models.retry import complete_with_retries
+from agent.tools.registry import mounted_tools
 
 _MOST_OVERFLOWS = 4
 _SUMMARY_TOKENS = 1000

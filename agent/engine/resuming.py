@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from agent.core.errors import UsageError
-from agent.engine.recorder import Recorder
+from agent.engine.runtime import Runtime
+from agent.engine.unanswered import close_unanswered
 from agent.events import Configured, Event, Outdated, Pinned
 from agent.ledger.lookup import last_event_time
 from agent.settings.schema import Settings
-from agent.tools.base import ToolContext
 from agent.workspace.secrets import REDACTION_MARK
 
 # Forgetting one of these would pass the wrong tests, lift a guard, or send the history elsewhere.
@@ -49,20 +49,29 @@ def pin(settings: Settings, given: Collection[str], redact: Callable[[str], str]
     return Pinned({key: redact(value) if isinstance(value, str) else value for key, value in values.items()})
 
 
-def notice_outside_changes(recorder: Recorder, context: ToolContext) -> None:
+def recover(runtime: Runtime) -> None:
+    """Ties up what a crash left open."""
+    runtime.tracker.recover()
+    notice_outside_changes(runtime)
+    close_unanswered(runtime.recorder)
+
+
+def notice_outside_changes(runtime: Runtime) -> None:
     """Files that changed while the session was idle must not be overwritten unread, or shown as current."""
-    state, since = recorder.transcript.state, last_event_time(recorder.database, recorder.session, _FACTS)
+    recorder = runtime.recorder
+    state = recorder.transcript.state
+    since = last_event_time(recorder.database, recorder.session, _FACTS)
     if since is None:
         return
 
-    def changed(name: str) -> bool:
+    def has_changed(name: str) -> bool:
         try:
-            return (context.paths.root / name).stat().st_mtime > since.timestamp()
+            return (runtime.workspace.root / name).stat().st_mtime > since.timestamp()
         except OSError:
             return name in state.code.files
 
-    if names := tuple(filter(changed, state.files_read | state.files_changed)):
+    if names := tuple(filter(has_changed, state.files_read | state.files_changed)):
         recorder.emit(Outdated(names))
         recorder.notify("outdated", paths=", ".join(names[:20]))
     for name in state.outdated:
-        context.seen.record(name, b"")
+        runtime.seen.record(name, b"")

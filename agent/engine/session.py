@@ -1,162 +1,151 @@
-"""A session as front ends see it: give it a message, steer it, reconfigure it."""
+"""A session as front ends see it: give it a message, steer it, look at it, undo it."""
 
 import asyncio
 import time
-from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TextIO
 
-from agent.context.folding import DoesNotFitError, check_room, forced_fold
+from agent.context.folding import DoesNotFitError, check_room
 from agent.core.errors import FarthingError, ProviderError, UsageError
-from agent.core.policy import Policy, load_policy
-from agent.engine.budget import Budget, BudgetError
-from agent.engine.changes import changes_in, current_task
-from agent.engine.delegation import delegate
-from agent.engine.guards import fallback_reason
+from agent.engine.budget import BudgetError
+from agent.engine.changes import changes_in, task_changes
+from agent.engine.committing import commit_task
+from agent.engine.controls import Controls
+from agent.engine.delegation import Explorers
+from agent.engine.export import export
+from agent.engine.inputs.mentions import Attached, attach
 from agent.engine.inputs.skills import expand_skill
-from agent.engine.loop import Ending, Loop
+from agent.engine.loop import Loop, Steering
 from agent.engine.report import report
+from agent.engine.requests import Requester
 from agent.engine.resuming import notice_outside_changes
-from agent.engine.workbench import Workbench
-from agent.engine.workflows.opening import add_log, open_with_tests, protect_failing_tests
-from agent.events import Alert, Configured, Observation, Progress, Result, UserMessage
-from agent.ledger.lookup import cost_today
+from agent.engine.runtime import Runtime
+from agent.engine.unanswered import close_unanswered
+from agent.engine.undo import undo
+from agent.engine.workflows.base import Stop
+from agent.engine.workflows.kinds import WORKFLOWS
+from agent.engine.workflows.opening import add_log
+from agent.events import Event, Result, UserMessage
+from agent.ledger.prune import discard_if_unused
+from agent.ledger.summary import Summary, summarise
 from agent.models.base import Model
-from agent.models.connect import connect
-from agent.workspace.commits import commit_changes
-from agent.workspace.snapshots import net_changes
+from agent.workspace.snapshots import Restored
 
 MAX_TASK_CHARACTERS = 400_000
 
 
 class Session:
-    def __init__(self, bench: Workbench):
-        self.bench, self.recorder, self.transcript = bench, bench.recorder, bench.recorder.transcript
-        self.id = bench.recorder.session
-        self._steering: deque[UserMessage] = deque()
-        self._explorer: Model | None = None
+    """The only door to the engine for the TUI, editors, the Python API and the bench."""
+
+    def __init__(self, runtime: Runtime, model: Model):
+        self._runtime = runtime
+        self._recorder = runtime.recorder
+        self._requester = Requester(runtime.recorder, model, runtime.settings.retries)
+        self._explorers = Explorers(runtime, self._requester)
+        self._loop: Loop | None = None
+        self.id = runtime.recorder.session
+        self.root = runtime.workspace.root
+        self.transcript = runtime.recorder.transcript
+        """The conversation as the model sees it. It is for reading only."""
+        self.controls = Controls(runtime, self._requester)
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self._recorder.events
 
     async def run(
-        self,
-        text: str | None,
-        log: TextIO | None = None,
-        images: tuple[str, ...] = (),
-        attachments: tuple[Observation, ...] = (),
+        self, text: str | None, log: TextIO | None = None, attached: Attached | None = None
     ) -> Result:
         """Works on a message, or with None goes on with the last one. Cancel it to interrupt."""
-        message = None if text is None else self._message(text, images)
+        attached = attached or Attached()
+        message = None if text is None else self._message(text, tuple(attached.images))
         if message is None and not self.transcript.state.requests:
             raise UsageError("This session has no task to go on with. Give one.")
-        started, budget = time.monotonic(), self.new_budget(self.transcript.policy)
-        self.bench.context.delegate = partial(self._delegate, budget)
-        # The user may have changed files since the last run, so its test result no longer stands.
-        self.bench.calls.tested = None
-        loop = Loop(self.bench, budget, self._steering, self._fall_back_if_due)
+        started = time.monotonic()
+        budget = self._runtime.new_budget(self.transcript.policy)
+        workflow = WORKFLOWS[self.transcript.configured.kind](self._runtime)
+        loop = Loop(self._runtime, self._requester, workflow, budget, partial(self._explorers.ask, budget))
+        self._loop = loop
         try:
-            await self._open(loop, message, log, attachments)
-            ending = await loop.run()
-            if ending.status in ("done", "unverified") and self.bench.context.settings.commit:
-                self._commit()
+            await self._receive(message, log, attached)
+            stop = await loop.run()
+            if stop.status in ("done", "unverified") and self._runtime.settings.commit:
+                commit_task(self._runtime)
         except asyncio.CancelledError:
-            ending = Ending("interrupted", "Interrupted.")
+            stop = Stop("interrupted", "Interrupted.")
         except (BudgetError, DoesNotFitError) as error:
-            ending = Ending("budget", str(error))
+            stop = Stop("budget", str(error))
+        except ProviderError as error:
+            stop = Stop("provider_error", str(error))
         except FarthingError as error:
-            ending = Ending("provider_error" if isinstance(error, ProviderError) else "error", str(error))
-        self._steering.clear()
-        self.bench.calls.close_unanswered()
-        result = report(self.bench, loop, ending, budget, time.monotonic() - started)
-        self.recorder.emit(result)
+            stop = Stop("error", str(error))
+        finally:
+            self._loop = None
+        close_unanswered(self._recorder)
+        result = report(self._runtime, stop, loop.answer, workflow.last_check, budget)
+        result = replace(result, seconds=time.monotonic() - started)
+        self._recorder.emit(result)
         return result
 
-    def steer(self, text: str) -> None:
+    def steer(self, text: str, attached: Attached | None = None) -> None:
         """Queues a message for the next step of the current run."""
-        self._steering.append(replace(self._message(text), steering=True))
+        if self._loop is None:
+            raise UsageError("Nothing is running that could be steered.")
+        message = replace(self._message(text), steering=True)
+        self._loop.steering.append(Steering(message, tuple(attached.observations) if attached else ()))
 
-    def compact(self) -> None:
-        self.recorder.emit(forced_fold(self.transcript, "requested"))
+    def attach(self, text: str) -> Attached:
+        """Looks up the files, symbols and images that a message names. It is safe on a thread."""
+        return attach(self._runtime.tool_context(), self.transcript.configured.model, text)
 
-    def configure(self, configured: Configured) -> None:
-        """Changing the model, the policy or the prefix is a recorded fold."""
-        earlier = next((e for e in reversed(self.recorder.events) if isinstance(e, Configured)), None)
-        if earlier is None or replace(earlier, reason=configured.reason) != configured:
-            self.recorder.emit(configured)
-            if earlier and self.transcript.steps and _identity(earlier) != _identity(configured):
-                self.recorder.emit(forced_fold(self.transcript, "reconfigured"))
-        self.bench.context.policy = self.transcript.policy
-        self.bench.gate.read_only |= configured.kind == "ask"
+    def undo(self) -> tuple[Restored, bool]:
+        """What was restored, and whether that took back an undo."""
+        return undo(self._recorder, self._runtime.workspace.snapshots)
 
-    def recover(self) -> None:
-        """Ties up what a crash left open."""
-        self.bench.tracker.recover()
-        notice_outside_changes(self.recorder, self.bench.context)
-        self.bench.calls.close_unanswered()
+    def diff(self) -> str:
+        """Of all the session's changes."""
+        return self._runtime.workspace.snapshots.diff(changes_in(self.events))
 
-    def new_budget(self, policy: Policy) -> Budget:
-        return Budget(policy, self.bench.context.settings, partial(cost_today, self.recorder.database))
+    def task_diff(self) -> str:
+        """Of the changes since the user's last message."""
+        return self._runtime.workspace.snapshots.diff(task_changes(self.events))
+
+    def task_line_counts(self) -> dict[str, tuple[int, int]]:
+        """Lines added and removed since the user's last message, by file."""
+        return self._runtime.workspace.snapshots.line_counts(task_changes(self.events))
+
+    def load_output(self, handle: str) -> str | None:
+        return self._recorder.load_output(handle)
+
+    def summary(self) -> Summary:
+        return summarise(self._recorder.database, self.id)
+
+    def export(self, path: Path) -> None:
+        export(self.events, path)
+
+    def discard_if_unused(self) -> bool:
+        """For a conversation that is being left. Says whether the session was removed."""
+        return discard_if_unused(self._recorder.database, self.id)
 
     def _message(self, text: str, images: tuple[str, ...] = ()) -> UserMessage:
         check_task(text)
-        text = expand_skill(text, self.bench.context.paths.root)
-        return UserMessage(self.recorder.redact(text).encode(errors="replace").decode(), images=images)
+        text = self._recorder.redact(expand_skill(text, self.root))
+        return UserMessage(text.encode(errors="replace").decode(), images=images)
 
-    async def _open(
-        self,
-        loop: Loop,
-        message: UserMessage | None,
-        log: TextIO | None,
-        attachments: tuple[Observation, ...],
-    ) -> None:
-        context, policy = self.bench.context, self.transcript.policy
-        notice_outside_changes(self.recorder, context)
+    async def _receive(self, message: UserMessage | None, log: TextIO | None, attached: Attached) -> None:
+        notice_outside_changes(self._runtime)
         if message:
             check_room(self.transcript, message.text)
-            self.recorder.emit(message)
+            self._recorder.emit(message)
         elif self.transcript.request().messages[-1].wire["role"] == "assistant":
-            self.recorder.notify("resume")
-        for attachment in attachments:
-            self.recorder.deliver(attachment)
+            self._recorder.notify("resume")
+        for observation in attached.observations:
+            self._recorder.deliver(observation)
         if log:
-            await add_log(self.recorder, context, log)
-        if self.transcript.configured.kind != "fix" or not context.test_command:
-            return
-        task = current_task(self.recorder.events)
-        first = next((e.outcome for e in task if isinstance(e, Observation) and e.source == "opening"), None)
-        wanted = context.settings.first_test or context.settings.known_failures
-        if first is None and wanted and not changes_in(task):
-            request = self.transcript.state.open_request
-            first = await open_with_tests(self.recorder, context, self.bench.tracker, request)
-            self.bench.calls.tested = (self.bench.tracker.revision, first)
-        if first and first.tests and not first.ok:
-            loop.until_green = policy.stop_at_green and not context.settings.known_failures
-            if policy.protect_failing_tests:
-                protect_failing_tests(context, first.tests.failures)
-
-    async def _delegate(self, budget: Budget, question: str) -> str:
-        settings = self.bench.context.settings
-        if settings.explore_model and self._explorer is None:
-            model = await connect(settings.explore_model, settings, lambda t: self.recorder.emit(Progress(t)))
-            budget.check_priced(model.profile)
-            self._explorer = model
-        return await delegate(self.bench, self._explorer or self.bench.requester.model, budget, question)
-
-    def _fall_back_if_due(self) -> None:
-        configured = self.transcript.configured
-        if reason := fallback_reason(configured.policy, self.recorder.events):
-            policy = configured.policy.loosened_to(load_policy(str(configured.policy.fallback)))
-            policy = policy.with_settings(self.bench.context.settings.set | {"fallback": policy.fallback})
-            self.recorder.emit(Alert(f"Falling back to the {policy.name} policy: {reason}."))
-            # No fold: the prefix is the same, and the point is to drop less.
-            self.recorder.emit(replace(configured, policy=policy, reason=f"fallback: {reason}"))
-            self.bench.context.policy = self.transcript.policy
-
-    def _commit(self) -> None:
-        # Every change in order, so that an edit by the user between two of them can be told apart.
-        if net_changes(changes := changes_in(current_task(self.recorder.events))):
-            subject = self.transcript.state.open_request.strip().partition("\n")[0][:72] or "Apply changes"
-            commit = commit_changes(self.bench.context.paths, self.bench.tracker.snapshots, changes, subject)
-            self.recorder.emit(Progress(f"Committed {commit[:10]}"))
+            await add_log(self._runtime, log)
 
 
 def check_task(text: str) -> None:
@@ -164,8 +153,3 @@ def check_task(text: str) -> None:
         raise UsageError("The task is empty.")
     if len(text) > MAX_TASK_CHARACTERS:
         raise UsageError(f"The task is over {MAX_TASK_CHARACTERS:,} characters. Pass a long log with --log.")
-
-
-def _identity(configured: Configured) -> tuple[object, ...]:
-    model = configured.model
-    return model.name, model.tool_calls, configured.policy.name, configured.system, configured.tools

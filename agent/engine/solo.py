@@ -1,49 +1,59 @@
 """Runs one call for the user, on the same path as a model's, with no model and no session."""
 
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
 from agent.core.errors import ToolError, UsageError
 from agent.engine.budget import Budget
 from agent.engine.calls import CallRunner
-from agent.engine.changes import ChangeTracker
 from agent.engine.inputs.policies import choose_policy, named_policy
 from agent.engine.inputs.prefix import configure
 from agent.engine.recorder import Recorder
-from agent.engine.workbench import open_workspace, snapshots_of
+from agent.engine.runtime import Runtime
 from agent.events import Call, ModelProfile, Reply, ToolResult
 from agent.ledger.database import Database
 from agent.permissions.gate import Gate
 from agent.settings.schema import Settings
 from agent.testing.detect import detect_test_command
-from agent.tools.base import ToolContext
-from agent.tools.registry import find_tool, select
+from agent.testing.suite import Suite
+from agent.tools.mcp_servers.servers import Servers
+from agent.tools.registry import Tool, find_tool, select
 from agent.workspace.paths import find_root
+from agent.workspace.workspace import Workspace
+
+
+def runs_tests(name: str) -> bool:
+    return _tool_named(name).traits.activity == "test"
+
+
+def _tool_named(name: str) -> Tool:
+    try:
+        return find_tool(name, select(["all"]))
+    except ToolError as error:
+        raise UsageError(str(error)) from None
 
 
 async def run_alone(
     directory: Path, settings: Settings, name: str, arguments: dict[str, Any]
 ) -> tuple[list[ToolResult], str]:
     """The results (a plan has several, its own last), and the text that a model would be sent."""
-    try:
-        tool = find_tool(name, select(["all"]))
-    except ToolError as error:
-        raise UsageError(str(error)) from None
+    tool = _tool_named(name)
     root = find_root(directory)
     settings = settings.model_copy(update={"approve": settings.approve or "all"})
     policy = choose_policy(named_policy(settings, root, directory), settings, settings.model or "")
-    paths, shell = open_workspace(root, settings)
-    is_plan = tool.name == "run_plan"
-    test = (settings.test or detect_test_command(root)) if is_plan or tool.name == "run_test" else None
+    workspace = Workspace(root, settings)
+    may_run_tests = tool.traits.activity in ("test", "plan")
+    test_command = (settings.test or detect_test_command(root)) if may_run_tests else None
+    suite = Suite(workspace, test_command, settings.test_timeout)
+    gate = Gate(workspace.paths, settings, approver=None)
     call = Call("call", name, arguments)
     with Database() as database:
-        recorder = Recorder(database, "", root, shell.redactor.redact, lambda _: None)
-        recorder.emit(configure("chat", ModelProfile(""), policy, select(["all"]) if is_plan else [tool]))
+        recorder = Recorder(database, "", root, workspace.redact, lambda _: None)
+        recorder.emit(configure("chat", ModelProfile(""), policy, select(["all"])))
         recorder.emit(Reply(1, "", (call,)))
-        context = ToolContext(paths, shell, settings, recorder.transcript.policy, recorder.load_output)
-        context.test_command = test
-        tracker = ChangeTracker(recorder, context, snapshots_of(paths))
-        runner = CallRunner(recorder, context, Gate(paths, settings, None), tracker)
-        await runner.run([call], Budget(policy, settings, lambda: 0.0))
+        async with aclosing(Servers(settings, root)) as servers:
+            runtime = Runtime(recorder, workspace, settings, suite, gate, servers)
+            await CallRunner(runtime, Budget(policy, settings, lambda: 0.0)).run([call])
     step = recorder.transcript.newest
     return step.results, step.result_text(call)

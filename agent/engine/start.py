@@ -6,31 +6,37 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.core.errors import UsageError
-from agent.engine import planning
 from agent.engine.inputs.instructions import Instructions
 from agent.engine.inputs.policies import choose_policy, named_policy
 from agent.engine.inputs.prefix import choose_tools, configure, extras
 from agent.engine.inputs.skills import offer_skills
 from agent.engine.lock import session_lock
 from agent.engine.recorder import Recorder, Subscriber, new_session_id
-from agent.engine.resuming import pin, with_pinned
+from agent.engine.resuming import pin, recover, with_pinned
+from agent.engine.runtime import Runtime
 from agent.engine.session import Session
-from agent.engine.workbench import Workbench, open_workspace
+from agent.engine.workflows.kinds import WORKFLOWS
 from agent.events import Alert, Configured, Event, Kind, Progress, SessionStarted
 from agent.ledger.database import Database
 from agent.ledger.journal import read_events
+from agent.models.base import Model
 from agent.models.connect import connect, warm_up
 from agent.models.selection import choose_model
-from agent.permissions.gate import Approver
+from agent.permissions.gate import Gate
+from agent.permissions.plan_mode import was_planning
+from agent.permissions.requests import Approver
 from agent.settings.schema import Settings
 from agent.testing.detect import detect_test_command
-from agent.tools.base import ToolContext
+from agent.testing.suite import Suite
 from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.paths import find_root
+from agent.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Launch:
+    """What a front end asks for when it opens a session."""
+
     kind: Kind
     directory: Path
     """Where the user is. The repository is the git work tree around it."""
@@ -48,67 +54,94 @@ async def open_session(
     """Raises UsageError before anything is recorded."""
     session_id = launch.resume or new_session_id()
     with session_lock(session_id):
-        session = await _open(launch, session_id, database, subscriber, approver)
-        context = session.bench.context
-        context.servers = Servers(
-            context.settings,
-            context.paths.root,
-            lambda text: subscriber(Alert(session.recorder.redact(text))),
+        opener = _Opener(launch, database, subscriber)
+        async with aclosing(opener.servers):
+            yield await opener.open(session_id, approver)
+
+
+class _Opener:
+    """Settles the settings, the tests, the model and the prefix, and only then writes to the journal."""
+
+    def __init__(self, launch: Launch, database: Database, subscriber: Subscriber):
+        self._launch = launch
+        self._database = database
+        self._subscriber = subscriber
+        self._workflow = WORKFLOWS[launch.kind]
+        root = find_root(launch.directory)
+        self._history = _history(database, launch.resume, root) if launch.resume else []
+        given = launch.given
+        if given is None:
+            given = frozenset(launch.settings.model_dump(exclude_defaults=True))
+        self._settings, self._given = with_pinned(launch.settings, given, self._history)
+        self._workspace = Workspace(root, self._settings)
+        self.servers = Servers(self._settings, root, self._warn)
+
+    async def open(self, session_id: str, approver: Approver | None) -> Session:
+        workspace = self._workspace
+        suite = Suite(workspace, self._test_command(), self._settings.test_timeout)
+        model, configured = await self._connect(has_tests=suite.command is not None)
+
+        def observe(event: Event) -> None:
+            self._subscriber(event)
+            instructions.follow(event)
+
+        recorder = Recorder(
+            self._database, session_id, workspace.root, workspace.redact, observe, self._history
         )
-        async with aclosing(context.servers):
-            yield session
+        instructions = Instructions(recorder, workspace.paths)
+        gate = Gate(workspace.paths, self._settings, approver)
+        runtime = Runtime(recorder, workspace, self._settings, suite, gate, self.servers)
+        runtime.new_budget(configured.policy).check_priced(model.profile)
+        session = Session(runtime, model)
 
+        if self._history:
+            recover(runtime)
+        else:
+            recorder.emit(SessionStarted(session_id, str(workspace.root), self._launch.kind))
+        recorder.emit(pin(self._settings, self._given, workspace.redact))
+        session.controls.configure(configured)
+        if was_planning(self._history):
+            gate.read_only = True
+            session.controls.set_planning(self._workflow.can_plan)
+        instructions.begin(self._launch.directory.resolve())
+        if not self._workflow.read_only and workspace.shell.unconfined_reason:
+            self._subscriber(
+                Alert(f"Commands and tests run unconfined: {workspace.shell.unconfined_reason}.")
+            )
+        return session
 
-async def _open(
-    launch: Launch, session_id: str, database: Database, subscriber: Subscriber, approver: Approver | None
-) -> Session:
-    settings, root = launch.settings, find_root(launch.directory)
-    history = _history(database, launch.resume, root) if launch.resume else []
-    earlier = next((event for event in reversed(history) if isinstance(event, Configured)), None)
-    given = set(settings.model_dump(exclude_defaults=True) if launch.given is None else launch.given)
-    settings, given = with_pinned(settings, given, history)
+    def _test_command(self) -> str | None:
+        if self._workflow.read_only:
+            return None
+        command = self._settings.test or detect_test_command(self._workspace.root)
+        if command is None and self._settings.require_tests and self._launch.kind == "fix":
+            raise UsageError("--require-tests is set, but no test command was found. Give one with --test.")
+        return command
 
-    choice = choose_model(settings)
-    name = named_policy(settings, root, launch.directory.resolve())
-    policy = choose_policy(name, settings, choice.name, earlier.policy if earlier else None)
-    test = None if launch.kind == "ask" else settings.test or detect_test_command(root)
-    if test is None and settings.require_tests and launch.kind == "fix":
-        raise UsageError("--require-tests is set, but no test command was found. Give one with --test.")
-    tools = choose_tools(launch.kind, policy, settings, has_tests=test is not None)
-    paths, shell = open_workspace(root, settings)
-    if launch.kind != "ask":
-        shell.check()
+    async def _connect(self, has_tests: bool) -> tuple[Model, Configured]:
+        """Whatever can be refused quickly is refused first: a model may take minutes to load."""
+        settings = self._settings
+        kind = self._launch.kind
+        earlier = next((event for event in reversed(self._history) if isinstance(event, Configured)), None)
+        choice = choose_model(settings)
+        policy_name = named_policy(settings, self._workspace.root, self._launch.directory.resolve())
+        policy = choose_policy(policy_name, settings, choice.name, earlier.policy if earlier else None)
+        tools = choose_tools(kind, policy, settings, has_tests)
+        if not self._workflow.read_only:
+            self._workspace.shell.check()
 
-    warm_up(choice.name)
-    if choice.note:
-        subscriber(Alert(choice.note))
-    model = await connect(choice.name, settings, lambda text: subscriber(Progress(text)))
-    skills = shell.redactor.redact(offer_skills(paths, lambda text: subscriber(Alert(text))))
-    configured = configure(launch.kind, model.profile, policy, tools, extras(tools, settings, skills))
-    if earlier and (earlier.kind, earlier.policy) == (launch.kind, policy) and not settings.tools:
-        # The prefix is chosen once, so that the cache outlives changes to the repository and to Farthing.
-        configured = Configured(model.profile, policy, earlier.system, earlier.tools, launch.kind)
+        warm_up(choice.name)
+        if choice.note:
+            self._warn(choice.note)
+        model = await connect(choice.name, settings, lambda text: self._subscriber(Progress(text)))
+        skills = self._workspace.redact(offer_skills(self._workspace.paths, self._warn))
+        if earlier and (earlier.kind, earlier.policy) == (kind, policy) and not settings.tools:
+            # The prefix is chosen once, so that the cache outlives changes to the repository and to Farthing.
+            return model, Configured(model.profile, policy, earlier.system, earlier.tools, kind)
+        return model, configure(kind, model.profile, policy, tools, extras(tools, settings, skills))
 
-    def observe(event: Event) -> None:
-        subscriber(event)
-        instructions.follow(event)
-
-    recorder = Recorder(database, session_id, root, shell.redactor.redact, observe, history)
-    instructions = Instructions(recorder, paths)
-    context = ToolContext(paths, shell, settings, policy, recorder.load_output, test_command=test)
-    session = Session(Workbench(recorder, context, model, approver))
-    session.new_budget(policy).check_priced(model.profile)
-    if history:
-        session.recover()
-    else:
-        recorder.emit(SessionStarted(session_id, str(root), launch.kind))
-    recorder.emit(pin(settings, given, recorder.redact))
-    session.configure(configured)
-    planning.restore(session.bench)
-    instructions.begin(launch.directory.resolve())
-    if launch.kind != "ask" and shell.unconfined_reason:
-        subscriber(Alert(f"Commands and tests run unconfined: {shell.unconfined_reason}."))
-    return session
+    def _warn(self, text: str) -> None:
+        self._subscriber(Alert(self._workspace.redact(text)))
 
 
 def _history(database: Database, session: str, root: Path) -> list[Event]:

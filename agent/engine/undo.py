@@ -5,12 +5,12 @@ from pathlib import Path
 from agent.engine.changes import current_task, record_unfinished
 from agent.engine.lock import session_lock
 from agent.engine.recorder import Recorder
-from agent.engine.workbench import snapshots_of
 from agent.events import FilesChanged, SessionStarted
 from agent.ledger.database import Database
 from agent.ledger.journal import read_events
-from agent.workspace.paths import Paths
+from agent.settings.schema import Settings
 from agent.workspace.snapshots import Restored, Snapshots
+from agent.workspace.workspace import Workspace
 
 
 def undo(recorder: Recorder, snapshots: Snapshots) -> tuple[Restored, bool]:
@@ -35,4 +35,5 @@ def undo_session(database: Database, session: str) -> tuple[Restored, bool]:
         events = read_events(database, session)
         assert isinstance(events[0], SessionStarted)
         root = Path(events[0].repository)
-        return undo(Recorder(database, session, root, str, lambda _: None, events), snapshots_of(Paths(root)))
+        recorder = Recorder(database, session, root, str, lambda _: None, events)
+        return undo(recorder, Workspace(root, Settings()).snapshots)

@@ -1,12 +1,14 @@
 """Events to JSON and back."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from agent.events import Event
+from agent.events import CallStarted, Event, ToolResult
+from agent.ledger.released_traits import released_traits
 
 _KINDS = {kind.type: kind for kind in Event.__subclasses__()}
 
@@ -22,7 +24,11 @@ def encode(event: Event) -> str:
 
 
 def decode(name: str, data: str) -> Event:
-    return _adapter(name).validate_python(json.loads(data))
+    fields = json.loads(data)
+    event = _adapter(name).validate_python(fields)
+    if isinstance(event, CallStarted | ToolResult) and "traits" not in fields:
+        return replace(event, traits=released_traits(event.call.name))
+    return event
 
 
 def as_dict(event: Event) -> dict[str, Any]:

@@ -28,3 +28,14 @@ def shrink(database: Database) -> None:
     if database.query("PRAGMA freelist_count")[0][0]:
         database.query("VACUUM")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def discard_if_unused(database: Database, session: str) -> bool:
+    """Opening a conversation and leaving must not displace the latest session, which undo and resume use."""
+    used = "SELECT 1 FROM events WHERE session = ? AND type IN ('user', 'observation') LIMIT 1"
+    if database.query(used, (session,)):
+        return False
+    with database.transaction() as connection:
+        connection.execute("DELETE FROM events WHERE session = ?", (session,))
+        connection.execute("DELETE FROM sessions WHERE id = ?", (session,))
+    return True

@@ -44,8 +44,7 @@ _CONFIGURATIONS = """
 _CALLS = f"""
     SELECT count(*) AS calls, coalesce(sum(failed), 0) AS failed FROM tool_calls
     WHERE {IN_SESSION} AND NOT (
-        tool_name = 'run_plan'
-        AND call_id IN (SELECT plan_id FROM tool_calls WHERE {IN_SESSION} AND plan_id IS NOT NULL)
+        call_id IN (SELECT plan_id FROM tool_calls WHERE {IN_SESSION} AND plan_id IS NOT NULL)
     )
 """
 _PROMPTS = "SELECT prompt_tokens FROM ledger WHERE trace_id = :id AND purpose = 'step' ORDER BY event_time"

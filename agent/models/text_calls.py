@@ -129,7 +129,7 @@ class _Scanner:
         return self._take_out(mark.start(), end, calls) if calls else end
 
     def _announced(self, arguments: object, start: int) -> list[TextCall]:
-        """Bare arguments, after words such as "Call patch_file with these:"."""
+        """Bare arguments, after words such as "Call TOOL with these:"."""
         words = _ANNOUNCEMENT.search(self._text, max(start - _ANNOUNCEMENT_LENGTH, self._kept_to), start)
         known = words and words[1] in self._tools and isinstance(arguments, dict)
         return [TextCall(words[1], arguments)] if words and known else []

@@ -9,14 +9,13 @@ from agent.context.shaping import Arrival, shape
 from agent.context.transcript import Transcript
 from agent.core.outcome import split_lines
 from agent.core.policy import Policy
-from agent.engine.inputs.prefix import configure, mounted_tools
+from agent.engine.inputs.prefix import configure
 from agent.events import Billed, Configured, Event, Folded, Observation, ToolResult
 from agent.replay.score import Turn
+from agent.tools.registry import mounted_tools
 
 # These folds had causes outside the journal, so a replay repeats them where they fell.
 _OUTSIDE_REASONS = ("overflow", "reconfigured", "requested", "cache_expired")
-# What these tools keep behind their handle is their plain output.
-_SHORTENING_TOOLS = ("run_test", "run_command", "search_text", "list_files")
 
 
 def recorded_turns(events: Sequence[Event]) -> Iterator[Turn]:
@@ -83,11 +82,7 @@ def _reshaped(transcript: Transcript, event: Arrival, load: Callable[[str], str 
     if stored is None or stored == outcome.text:
         return shape(transcript, event)
     outcome = replace(outcome, raw=stored)
-    if (
-        isinstance(event, ToolResult)
-        and not policy.compact_tool_result
-        and event.call.name in _SHORTENING_TOOLS
-    ):
+    if isinstance(event, ToolResult) and not policy.compact_tool_result and event.traits.shortens_output:
         # A result that was recorded whole already holds its output.
         outcome = outcome if stored in outcome.text else replace(outcome, parts=(stored,))
     return shape(transcript, replace(event, outcome=outcome))

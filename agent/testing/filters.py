@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path, PurePath
 
 from agent.core.errors import ToolError
+from agent.core.hints import hint
 from agent.testing.arguments import RUNNERS, Call, after_dashes, appended
 from agent.testing.command import Step, Word, steps
 from agent.testing.detect import makefile, package_script
@@ -23,7 +24,7 @@ def with_filter(command: str, filter: str, root: Path) -> str:
     if not words:
         return command
     if unsafe := next((word for word in words if _UNSAFE_OPTION.match(word)), None):
-        raise ToolError(f"{unsafe} does not select tests. Use run_command for it.")
+        raise ToolError(f"{unsafe} does not select tests.", hint("use_shell"))
     step = _runner_step(command)
     name, first = step.runner() or ("", len(step.words))
     arguments = step.words[first:]
@@ -123,6 +124,4 @@ def _replace(command: str, runner: Word, old: tuple[Word, ...], new: list[str]) 
 
 
 def _refusal(command: str, reason: str) -> ToolError:
-    return ToolError(
-        f"`{command}` cannot take a filter: {reason}. Call run_test without one, or use run_command."
-    )
+    return ToolError(f"`{command}` cannot take a filter: {reason}. Leave it out.", hint("use_shell"))

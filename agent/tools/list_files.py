@@ -10,8 +10,9 @@ from agent.code.scope import find_scope
 from agent.core.file_kinds import is_vendored
 from agent.core.outcome import Outcome, handle_of
 from agent.core.tokens import count_tokens, fits
+from agent.core.traits import Traits
 from agent.tools.answers import call, counted, leading
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 
 
 @dataclass
@@ -45,6 +46,7 @@ class _Folder:
         return list(filter(None, lines))
 
 
+@tool(Declaration(Traits("read", "search", shortens_output=True)))
 def list_files(context: ToolContext, path: str = ".") -> Outcome:
     scope = find_scope(context.paths, path)
     names = list(filter(scope.covers, repository_files(context.paths, scope.base)))

@@ -3,17 +3,20 @@
 import asyncio
 import json
 import re
-from contextlib import aclosing, suppress
-from dataclasses import replace
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from agent.context.blocks import compact_json
 from agent.context.shaping import cut
-from agent.context.state import clip
+from agent.core.clipping import clip
 from agent.core.errors import ToolError
+from agent.core.hints import hint
 from agent.core.outcome import Outcome, handle_of
 from agent.core.tokens import fits
-from agent.tools.base import ToolContext
+from agent.core.traits import Traits
+from agent.permissions.requests import UseService
+from agent.settings.schema import Settings
+from agent.tools.base import Declaration, Setup, ToolContext, tool
 from agent.tools.mcp_servers.servers import Servers
 
 if TYPE_CHECKING:
@@ -24,19 +27,41 @@ _MOST_IN_FULL = 3
 _RESULT_CAPS = 3
 
 
+def _action(
+    context: ToolContext, query: str = "", tool: str = "", arguments: dict[str, Any] | None = None
+) -> UseService:
+    return UseService(f"mcp {tool}", compact_json(arguments or {}))
+
+
+def _is_useful(setup: Setup) -> bool:
+    return bool(setup.settings.mcp)
+
+
+def _introduction(settings: Settings) -> str:
+    return hint("mcp_servers", names=", ".join(sorted(settings.mcp))).text
+
+
+@tool(
+    Declaration(
+        Traits("execute"),
+        action=_action,
+        reads_without="tool",
+        is_useful=_is_useful,
+        introduction=_introduction,
+    )
+)
 async def mcp(
     context: ToolContext, query: str = "", tool: str = "", arguments: dict[str, Any] | None = None
 ) -> Outcome:
-    if not context.settings.mcp:
+    if not context.servers.configured:
         raise ToolError("No MCP server is configured. Add an [mcp.NAME] table to config.toml.")
-    if context.servers is None:
-        async with aclosing(Servers(context.settings, context.paths.root)) as servers:
-            return await mcp(replace(context, servers=servers), query, tool, arguments)
-    text, ok = await (
-        _call(context.servers, tool, arguments or {}) if tool else _find(context.servers, query)
-    )
+    if tool:
+        text, ok = await _call(context.servers, tool, arguments or {})
+    else:
+        text, ok = await _find(context.servers, query)
     # Before the cut, which could leave half of a secret to go unrecognised.
-    text, cap = context.shell.redactor.redact(text), _RESULT_CAPS * context.policy.result_tokens
+    text = context.workspace.redact(text)
+    cap = _RESULT_CAPS * context.policy.result_tokens
     if fits(text, cap):
         return Outcome((text,), ok=ok)
     with suppress(ValueError, RecursionError):

@@ -3,9 +3,16 @@
 from agent.core.errors import ToolError
 from agent.core.outcome import Note, Outcome
 from agent.core.tokens import fits
-from agent.tools.base import ToolContext
+from agent.core.traits import Traits
+from agent.tools.base import Declaration, Setup, ToolContext, tool
 
 
+def _is_useful(setup: Setup) -> bool:
+    """Where nothing is ever folded away, nothing needs keeping."""
+    return setup.policy.context_summary or bool(setup.settings.tools)
+
+
+@tool(Declaration(Traits("state", "note", title_arguments=()), is_useful=_is_useful))
 def note(context: ToolContext, finding: str = "", next_steps: str = "") -> Outcome:
     if not (finding.strip() or next_steps.strip()):
         raise ToolError("Give a finding, next_steps or both.")

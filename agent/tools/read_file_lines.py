@@ -9,8 +9,9 @@ from agent.code.syntax.outline import entries
 from agent.core.errors import ToolError
 from agent.core.outcome import Code, Outcome, Part
 from agent.core.tokens import count_tokens, fits
+from agent.core.traits import Traits
 from agent.tools.answers import call, counted
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.list_files import list_files
 from agent.tools.reading.file_outline import outline_text
 from agent.workspace.text import as_shown
@@ -20,6 +21,7 @@ MAX_LINE_BYTES = 4000
 _MAX_LONG_LINES = 3
 
 
+@tool(Declaration(Traits("read", "read")))
 def read_file_lines(
     context: ToolContext, path: str, start_line: int | None = None, end_line: int | None = None
 ) -> Outcome:
@@ -42,7 +44,7 @@ def read_file_lines(
                 return Outcome(_overview(context, source, text or ""), raw=text)
         start, end = _range(source, start_line, end_line)
         outcome = Outcome(_excerpt(context, source, start, end, policy.read_tokens))
-        context.shell.redactor.learn_keys(source.data or b"", outcome.text)
+        context.workspace.redactor.learn_keys(source.data or b"", outcome.text)
         return outcome
 
 
@@ -105,7 +107,7 @@ def _long_line(context: ToolContext, name: str, number: int, line: str, length: 
     else:
         rest = "To see around a word: " + call("search_text", pattern="<word>", path=name)
     # Redacted before the cut, since half a secret is not recognised.
-    start = context.shell.redactor.redact(line[:MAX_LINE_BYTES])[:100].strip()
+    start = context.workspace.redact(line[:MAX_LINE_BYTES])[:100].strip()
     return f"{name}:{number} is one line of {length:,} bytes: {start}…\n{rest}"
 
 

@@ -8,14 +8,17 @@ from agent.code.ripgrep import executable
 from agent.core.errors import ToolError
 from agent.core.outcome import Outcome, split_lines
 from agent.core.tokens import fits, take_lines
+from agent.core.traits import Traits
 from agent.testing.logs.lines import without_escapes
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 
 _HANDLE = re.compile(r"([\w-]{1,40})(?:\+(\d{1,12}))?")
 _FRAME_TOKENS = 50
 _MAX_HITS, _FEW_HITS, _CONTEXT_LINES, _HIT_WIDTH = 300, 5, 3, 240
 
 
+# Any shortened result may point here, so it answers even where it is not mounted.
+@tool(Declaration(Traits("read", "page"), always_answers=True))
 async def read_output(context: ToolContext, handle: str, offset: int = 1, pattern: str = "") -> Outcome:
     """A page that ends inside a line is continued by the handle plus "+N", the characters already shown."""
     parsed = _HANDLE.fullmatch(handle.strip(" \"'"))

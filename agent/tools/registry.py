@@ -2,52 +2,70 @@
 
 import asyncio
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib import import_module
-from types import ModuleType
 from typing import Any, cast
 
 from agent.core.config_files import Schema, read_toml, validate
 from agent.core.errors import ToolError, UsageError
 from agent.core.outcome import Outcome
 from agent.core.resources import data_folder
-from agent.events import Call, Effect
+from agent.core.traits import Traits
+from agent.events import Call, Configured
 from agent.tools.arguments import Signature
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext
 
 
 class Wording(Schema):
+    """A tool's TOML file: all that a model reads about it, and the other spellings that are forgiven."""
+
     group: str
-    effect: Effect
-    reads_without: str | None = None
-    """A call without this argument only reads, whatever the effect."""
     description: str
     full_description: str
     arguments: dict[str, str]
     required: list[str] | None = None
     aliases: dict[str, list[str]] = {}
     other_names: list[str] = []
+    hints: dict[str, str] = {}
 
 
 class Tool:
+    """One tool. Its module is imported when it is first needed."""
+
     def __init__(self, name: str, wording: Wording):
-        self.name, self.wording, self.effect = name, wording, wording.effect
+        self.name = name
+        self.wording = wording
 
     @cached_property
-    def _module(self) -> ModuleType:
-        return import_module(f"agent.tools.{self.name}")
+    def _function(self) -> Callable[..., Any]:
+        module = import_module(f"agent.tools.{self.name}")
+        return cast(Callable[..., Any], getattr(module, self.name))
 
     @cached_property
     def _signature(self) -> Signature:
-        return Signature(getattr(self._module, self.name), self.wording.aliases)
+        return Signature(self._function, self.wording.aliases)
+
+    @property
+    def declaration(self) -> Declaration:
+        return cast(Declaration, vars(self._function)["declaration"])
+
+    @property
+    def traits(self) -> Traits:
+        return self.declaration.traits
+
+    def traits_of(self, call: Call) -> Traits:
+        deciding = self.declaration.reads_without
+        if deciding and not call.arguments.get(deciding):
+            return replace(self.traits, effect="read")
+        return self.traits
 
     def schema(self, slim: bool) -> dict[str, Any]:
-        properties = {
-            name: self._signature.types[name] | ({} if slim else {"description": words})
-            for name, words in self.wording.arguments.items()
-        }
+        properties = {}
+        for name, words in self.wording.arguments.items():
+            kind = self._signature.types[name]
+            properties[name] = kind if slim else {**kind, "description": words}
         parameters: dict[str, Any] = {"type": "object", "properties": properties}
         if required := self.wording.required or self._signature.required:
             parameters["required"] = required
@@ -59,21 +77,14 @@ class Tool:
         usage = f"{self.name}({', '.join(self.wording.arguments)})"
         return replace(call, name=self.name, arguments=self._signature.check(call.arguments, usage))
 
-    def effect_of(self, call: Call) -> Effect:
-        deciding = self.wording.reads_without
-        return "read" if deciding and not call.arguments.get(deciding) else self.effect
-
-    def preview(self, context: ToolContext, call: Call) -> Outcome:
-        """What a writing tool would do."""
-        outcome: Outcome = self._module.preview(context, **call.arguments)
-        return outcome
-
     async def run(self, context: ToolContext, call: Call) -> Outcome:
-        work = partial(getattr(self._module, self.name), context, **call.arguments)
+        work = partial(self._function, context, **call.arguments)
         if inspect.iscoroutinefunction(work):
             return cast(Outcome, await work())
+        if self.traits.effect == "read":
+            return cast(Outcome, await asyncio.to_thread(work))
         # A write is not put on a thread, where an interrupt could not tell whether it had happened.
-        return cast(Outcome, await asyncio.to_thread(work) if self.effect == "read" else work())
+        return cast(Outcome, work())
 
 
 @cache
@@ -86,16 +97,21 @@ def select(groups: Iterable[str]) -> list[Tool]:
     """The tools that these group names and tool names stand for, always in one order."""
     wanted = set(groups)
     tools = all_tools().values()
-    known = {tool.wording.group for tool in tools}
-    if unknown := wanted - known - all_tools().keys() - {"all"}:
-        choices = ", ".join(sorted(known))
+    known_groups = {tool.wording.group for tool in tools}
+    if unknown := wanted - known_groups - all_tools().keys() - {"all"}:
+        choices = ", ".join(sorted(known_groups))
         raise UsageError(f"No tool or group {min(unknown)}. The groups are: {choices}.")
     return [tool for tool in tools if wanted & {"all", tool.name, tool.wording.group}]
 
 
+def mounted_tools(configured: Configured) -> list[Tool]:
+    known = all_tools()
+    return [known[schema["name"]] for schema in configured.tools if schema["name"] in known]
+
+
 def find_tool(name: str, mounted: list[Tool]) -> Tool:
-    # Any shortened result may point at read_output, so it answers even where it is not advertised.
-    for tool in (*mounted, all_tools()["read_output"]):
-        if name.lower() in (tool.name, *tool.wording.other_names):
+    for tool in all_tools().values():
+        is_meant = name.lower() in (tool.name, *tool.wording.other_names)
+        if is_meant and (tool in mounted or tool.declaration.always_answers):
             return tool
     raise ToolError(f"No tool {name!r:.40} here. Use one of: {', '.join(tool.name for tool in mounted)}.")

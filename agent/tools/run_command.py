@@ -5,21 +5,28 @@ import asyncio
 from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
 from agent.core.tokens import fits
+from agent.core.traits import Traits
+from agent.permissions.requests import RunCommand
 from agent.testing.logs.compact import compact
 from agent.testing.logs.framing import framed, pointer, room, status
 from agent.testing.logs.lines import relative_to, without_escapes
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 
 MAX_TIMEOUT = 3600
 
 
+def _action(context: ToolContext, command: str, timeout: float = 0) -> RunCommand:
+    return RunCommand(command)
+
+
+@tool(Declaration(Traits("execute", "command", shortens_output=True), action=_action))
 async def run_command(context: ToolContext, command: str, timeout: float = 120) -> Outcome:
     if not command.strip():
         raise ToolError("command is empty.")
     if not timeout > 0:
         raise ToolError("timeout must be a positive number of seconds.")
     timeout = min(timeout, MAX_TIMEOUT)
-    finished = await context.shell.run(command, timeout, context.on_output)
+    finished = await context.workspace.shell.run(command, timeout, context.on_output)
     raw, cap, ok = finished.output, context.policy.result_tokens, finished.exit_code == 0
     first = status(finished, timeout)
     if finished.exit_code is None and timeout < MAX_TIMEOUT:

@@ -4,15 +4,11 @@ from typing import Any
 
 from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
+from agent.core.traits import Traits
 from agent.events import Call
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 
 MOST_STEPS = 50
-
-
-def run_plan(context: ToolContext, steps: list[dict[str, Any]]) -> Outcome:
-    """Called once every step has succeeded."""
-    return Outcome((f"All {len(steps)} steps ran.",))
 
 
 def plan_calls(plan: Call) -> list[Call]:
@@ -28,3 +24,9 @@ def plan_calls(plan: Call) -> list[Call]:
             raise ToolError(f'Step {number} must be {{"tool": name, "params": {{...}}}}, and not a plan.')
         calls.append(Call(f"{plan.id}.{number}", name, params))
     return calls
+
+
+@tool(Declaration(Traits("state", "plan", title_arguments=()), steps=plan_calls))
+def run_plan(context: ToolContext, steps: list[dict[str, Any]]) -> Outcome:
+    """Called once every step has succeeded."""
+    return Outcome((f"All {len(steps)} steps ran.",))

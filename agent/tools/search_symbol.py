@@ -13,10 +13,12 @@ from agent.code.syntax.languages import language_of
 from agent.code.syntax.outline import code_entries, entries
 from agent.core.errors import ToolError
 from agent.core.file_kinds import source_first
+from agent.core.hints import Hint
 from agent.core.outcome import Outcome, Part, split_lines
 from agent.core.tokens import count_tokens, fits, take_lines
+from agent.core.traits import Traits
 from agent.tools.answers import call, counted, leading, paged
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.list_files import list_files
 from agent.tools.read_file_lines import read_file_lines
 from agent.tools.reading.file_outline import outline_text
@@ -32,6 +34,7 @@ _UNPARSED_TOKENS = 100
 _COMMON_MENTIONS = 300
 
 
+@tool(Declaration(Traits("read", "lookup")))
 def search_symbol(context: ToolContext, name: str = "", path: str = "") -> Outcome:
     if not (name.strip() or path):
         raise ToolError("Give a name to find, such as Class.method, or a path to outline.")
@@ -40,7 +43,10 @@ def search_symbol(context: ToolContext, name: str = "", path: str = "") -> Outco
         return _file_outline(context, scope) if scope.base.is_file() else list_files(context, path)
     symbol = Symbol.parse(name)
     if not symbol.name:
-        raise ToolError(f"{name:.80} is not a name. Give Name or Class.method, or use search_text.")
+        raise ToolError(
+            f"{name:.80} is not a name. Give Name or Class.method.",
+            Hint("search_text", "For other text, use search_text."),
+        )
     lookup, remarks = look_up(context.paths, symbol, scope), []
     if symbol.owners and lookup.mentions and not lookup.hits:
         # It may be inherited, or reached through a variable.
@@ -115,7 +121,7 @@ def _uses(context: ToolContext, hit: Hit, lookup: Lookup, path: str) -> list[str
     )
     limit = lookup.mentions[hit.path] + len(lookup.hits) + _USES_SHOWN
     matches = matching_lines(
-        context.paths, Pattern.word(name), files[:limit], limit, context.shell.redactor.redact
+        context.paths, Pattern.word(name), files[:limit], limit, context.workspace.redact
     )
     spans = [(each.path, range(each.definition.start, each.definition.end + 1)) for each in lookup.hits]
     uses = [m for m in matches if not any(m.path == file and m.line in lines for file, lines in spans)]

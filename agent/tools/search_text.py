@@ -10,10 +10,12 @@ from agent.code.scope import find_scope
 from agent.code.source_file import open_source, refuse_binary
 from agent.core.errors import ToolError
 from agent.core.file_kinds import source_first
+from agent.core.hints import Hint
 from agent.core.outcome import Outcome, handle_of
 from agent.core.tokens import fits
+from agent.core.traits import Traits
 from agent.tools.answers import call, counted, leading
-from agent.tools.base import ToolContext
+from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.reading.match_views import by_definition, by_file, place
 
 MAX_STORED_MATCHES = 10_000
@@ -21,9 +23,12 @@ _MAX_PLACED_MATCHES = 300
 _MAY_BE_A_KEY = re.compile(r"[A-Za-z0-9+/]{40}")
 
 
+@tool(Declaration(Traits("read", "search", shortens_output=True)))
 def search_text(context: ToolContext, pattern: str, path: str = ".") -> Outcome:
     if not pattern:
-        raise ToolError("The pattern is empty. Give a regular expression; list_files lists files.")
+        raise ToolError(
+            "The pattern is empty. Give a regular expression.", Hint("list_files", "list_files lists files.")
+        )
     scope = find_scope(context.paths, path)
     if scope.base.is_file():
         refuse_binary(scope.base, context.paths.name(scope.base))
@@ -55,7 +60,7 @@ def show_matches(
     context: ToolContext, pattern: Pattern, counts: dict[str, int], remark: str, kept: int
 ) -> Outcome:
     files, total = sorted(counts, key=source_first), sum(counts.values())
-    matches = matching_lines(context.paths, pattern, files, kept, context.shell.redactor.redact)
+    matches = matching_lines(context.paths, pattern, files, kept, context.workspace.redact)
     _learn_keys(context, matches)
     head = [remark] if remark else []
     plain = [f"{match.path}:{match.line}:{match.text}" for match in matches]
@@ -84,7 +89,7 @@ def _learn_keys(context: ToolContext, matches: list[Match]) -> None:
     for name, found in groupby(matches, key=lambda match: match.path):
         if _MAY_BE_A_KEY.search(excerpt := "\n".join(match.text for match in found)):
             with suppress(ToolError), open_source(context.paths.for_reading(name), name) as source:
-                context.shell.redactor.learn_keys(source.data or b"", excerpt)
+                context.workspace.redactor.learn_keys(source.data or b"", excerpt)
 
 
 def _views(

@@ -4,20 +4,22 @@ from collections.abc import Callable
 
 from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
-from agent.tools.base import ToolContext
+from agent.core.traits import Traits
+from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.editing.drafts import Drafts, check_text
 from agent.tools.editing.edits import as_quoted
 from agent.tools.editing.raw_bytes import Replacement
 from agent.workspace.paths import real
 
 
-def write_file(context: ToolContext, path: str, content: str) -> Outcome:
-    return _write(Drafts.write, context, path, content)
-
-
 def preview(context: ToolContext, path: str, content: str) -> Outcome:
     """What `write_file` would answer. Nothing is written, but a refusal counts as given."""
     return _write(Drafts.describe, context, path, content)
+
+
+@tool(Declaration(Traits("write", "edit", title_arguments=("path",)), preview=preview))
+def write_file(context: ToolContext, path: str, content: str) -> Outcome:
+    return _write(Drafts.write, context, path, content)
 
 
 def _write(finish: Callable[[Drafts], Outcome], context: ToolContext, path: str, content: str) -> Outcome:

@@ -4,12 +4,11 @@ from dataclasses import asdict
 
 from agent.core.accounting import Usage
 from agent.core.display import bill_line, money
-from agent.engine.controls import Controls
+from agent.engine import Session
 from agent.events import Billed, Delegated, Event, Result, UserMessage
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.reports import figures
 from agent.ledger.spend import Spend
-from agent.ledger.summary import summarise
 from agent.tui.text import short
 from agent.tui.widgets.meter import Reading
 
@@ -22,16 +21,17 @@ def spend_line(spend: Spend) -> str:
 
 
 class Bill:
-    def __init__(self, controls: Controls):
-        self.controls, self.transcript = controls, controls.session.transcript
+    def __init__(self, session: Session):
+        self.session = session
+        self.transcript = session.transcript
         self.attribution = Attribution()
-        self.spend = summarise(controls.session.recorder.database, controls.session.id).spend
+        self.spend = session.summary().spend
         self._run = Spend()
         self._run_is_over = False
 
     def catch_up(self) -> None:
         """Slow for a long session, and safe on a thread."""
-        self.attribution = Attribution(self.controls.session.recorder.events)
+        self.attribution = Attribution(self.session.events)
 
     def apply(self, event: Event) -> None:
         if event.journaled:
@@ -58,7 +58,7 @@ class Bill:
         return Reading(
             model.name,
             self.transcript.policy.name,
-            self.controls.planning,
+            self.session.controls.planning,
             self.prompt_tokens,
             model.context_window,
             "~" * spend.estimated + short(spend.tokens),
@@ -68,7 +68,7 @@ class Bill:
         )
 
     def _tightest_cap(self) -> tuple[str, float]:
-        budget = self.controls.session.new_budget(self.transcript.policy)
+        budget = self.session.controls.budget
         caps = []
         if budget.max_cost:
             caps.append(

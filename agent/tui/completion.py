@@ -5,9 +5,9 @@ import heapq
 import time
 from pathlib import Path
 
+from agent.code.completion import symbols_starting
 from agent.code.ripgrep import repository_files
 from agent.core.errors import FarthingError
-from agent.engine.inputs.mentions import symbols_starting
 from agent.settings.schema import Settings
 from agent.tui.commands import summaries
 from agent.tui.widgets.composer import Suggestion

@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent.core.errors import FarthingError, UsageError
-from agent.engine.controls import Controls, discard_if_unused
-from agent.engine.inputs.mentions import Attached, attach
-from agent.engine.inputs.policies import choose_policy, named_policy
-from agent.engine.session import check_task
-from agent.engine.start import Launch, open_session
+from agent.engine import (
+    Controls,
+    Launch,
+    Session,
+    check_task,
+    choose_policy,
+    named_policy,
+    open_session,
+)
 from agent.events import Event, Result, UserMessage
 from agent.ledger.database import Database
-from agent.ledger.summary import summarise
 from agent.settings.load import Loaded
 from agent.settings.schema import Settings
 from agent.tools.registry import select
@@ -51,19 +54,23 @@ class Driver:
         self.chosen: dict[str, object] = {}
         """The model, policy and caps that the user chose before the open session. They count as flags."""
         self._start = start
-        self._controls: Controls | None = None
+        self._session: Session | None = None
         self._session_scope = AsyncExitStack()
         self._waiting: deque[str] = deque()
-        self._steering: deque[tuple[str, Attached]] = deque()
+        self._steering: deque[str] = deque()
         self._arrived = asyncio.Event()
         self._job: asyncio.Task[bool] | None = None
         self._steerable = self._closing = False
 
     @property
-    def controls(self) -> Controls:
-        if self._controls is None:
+    def session(self) -> Session:
+        if self._session is None:
             raise UsageError("No model is connected. Choose one with /model.")
-        return self._controls
+        return self._session
+
+    @property
+    def controls(self) -> Controls:
+        return self.session.controls
 
     @property
     def bill(self) -> Bill:
@@ -72,7 +79,7 @@ class Driver:
 
     @property
     def settings(self) -> Settings:
-        return self._controls.settings if self._controls else self._own_settings
+        return self.controls.settings if self._session else self._own_settings
 
     @property
     def _own_settings(self) -> Settings:
@@ -81,7 +88,7 @@ class Driver:
 
     @property
     def connected(self) -> bool:
-        return self._controls is not None
+        return self._session is not None
 
     @property
     def busy(self) -> bool:
@@ -156,43 +163,44 @@ class Driver:
             opening = open_session(
                 launch, self.database, subscriber, lambda r: questions.approve(self.screen, r)
             )
-            controls = Controls(await scope.enter_async_context(opening))
-            scope.callback(self._leave, controls.session.id)
-            await self.presenter.begin(controls, early)
+            session = await scope.enter_async_context(opening)
+            scope.callback(self._leave, session)
+            await self.presenter.begin(session, early)
             previous, self._session_scope = self._session_scope, scope.pop_all()
-            self._controls, opened = controls, True
+            self._session = session
+            opened = True
         await previous.aclose()
-        self._warn(controls.resume_warnings())
+        self._warn(session.controls.resume_warnings())
 
     def _launch(self, resume: str | None) -> Launch:
         """A new session goes on as the open one is set up. An earlier one gets its own flags back."""
-        self.chosen |= self._controls.chosen if self._controls else {}
+        self.chosen |= self.controls.chosen if self._session else {}
         settings, given = self._own_settings, self._loaded.given | set(self.chosen)
-        if self._controls and not resume:
-            settings, given = self._controls.settings, given | self._controls.pinned
+        if self._session and not resume:
+            settings, given = self.controls.settings, given | self.controls.pinned
         return Launch("chat", self.directory, settings, resume, given)
 
     async def run(self, text: str | None) -> None:
         """Works on a message, or goes on with the last one."""
-        session = self.controls.session
+        session = self.session
         self.screen.activity.show("Waiting for the model")
-        attached = await asyncio.to_thread(attach, session, text or "")
+        attached = await asyncio.to_thread(session.attach, text or "")
         self._warn(attached.warnings)
         self._steerable = True
         try:
-            result = await session.run(text, None, tuple(attached.images), tuple(attached.observations))
+            result = await session.run(text, attached=attached)
         finally:
             self._steerable = False
         await self._follow_up(result)
 
     def _steer(self, text: str) -> None:
-        attached = attach(self.controls.session, text)
+        attached = self.session.attach(text)
         if attached.images:
             # Only a message that starts a run can carry them.
             self._waiting.append(text)
         else:
-            self.controls.session.steer(text)
-            self._steering.append((text, attached))
+            self.session.steer(text, attached)
+            self._steering.append(text)
             self._warn(attached.warnings)
 
     def _warn(self, warnings: Iterable[str]) -> None:
@@ -217,7 +225,7 @@ class Driver:
             await command.call(self, text)
         elif text.startswith("!"):
             self.screen.activity.show(text)
-            await self.controls.run_command(text[1:].strip())
+            await self.controls.run_own_command(text[1:].strip())
         else:
             await self._send(text)
 
@@ -262,13 +270,12 @@ class Driver:
             return
         self.presenter.show(event)
         if isinstance(event, UserMessage) and event.steering and self._steering:
-            for observation in self._steering.popleft()[1].observations:
-                self.controls.session.recorder.deliver(observation)
+            self._steering.popleft()
             self._show_queue()
 
     @property
     def _queue(self) -> list[str]:
-        return [*(text for text, _ in self._steering), *self._waiting]
+        return [*self._steering, *self._waiting]
 
     def _hand_back_queue(self) -> None:
         if unsent := self._queue:
@@ -281,8 +288,8 @@ class Driver:
     def _show_queue(self) -> None:
         self.screen.activity.show_queue(self._queue if self._job else [])
 
-    def _leave(self, session: str) -> None:
-        if not discard_if_unused(self.database, session):
+    def _leave(self, session: Session) -> None:
+        if not session.discard_if_unused():
             place = "" if find_root(Path.cwd()) == self.root else f" -C {shlex.quote(str(self.root))}"
-            bill = spend_line(summarise(self.database, session).spend)
-            self.farewell = f"{bill}\nTo go on: agent{place} --resume {session}"
+            bill = spend_line(session.summary().spend)
+            self.farewell = f"{bill}\nTo go on: agent{place} --resume {session.id}"

@@ -8,10 +8,10 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from agent import __version__
-from agent.context.state import clip, describe_call
+from agent.core.clipping import clip
 from agent.core.display import counted, money
 from agent.core.outcome import Outcome, join_parts
-from agent.engine.controls import Controls
+from agent.engine import Session
 from agent.events import (
     Alert,
     Configured,
@@ -49,8 +49,8 @@ _PLAN = {
 
 
 class Entries:
-    def __init__(self, controls: Controls):
-        self._load_output = controls.session.recorder.load_output
+    def __init__(self, session: Session):
+        self._load_output = session.load_output
         self._setup = ""
 
     def of(self, event: Event) -> list[Entry]:
@@ -65,7 +65,7 @@ class Entries:
                     [partial(_reasoning, event.reasoning)] if event.reasoning.strip() else []
                 )
                 return [*thought, partial(Answer, event.text)] if event.text.strip() else thought
-            case ToolResult() if event.call.name == "run_plan" and not event.shown_tokens:
+            case ToolResult() if event.traits.activity == "plan" and not event.shown_tokens:
                 return []
             case ToolResult() | Observation():
                 return [partial(self._result, event)]
@@ -134,7 +134,7 @@ def _fold(event: Folded) -> Widget:
 
 def label(event: ToolResult | Observation) -> str:
     if isinstance(event, ToolResult):
-        return describe_call(event.call.name, event.call.arguments)
+        return event.title
     if event.source in ("mention", "command"):
         heading = clip(str(event.outcome.parts[0]), 200)
         return heading.removesuffix(":") if event.source == "mention" else f"! {heading.partition(': ')[2]}"

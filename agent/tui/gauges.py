@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 from textual.content import Content
 
-from agent.context.state import TaskState, clip
+from agent.context.state import TaskState
+from agent.core.clipping import clip
 from agent.ledger.reports import figures
 from agent.ledger.reports.document import FOLD_MARK, PART_COLOURS, Curve
 from agent.ledger.spend import Spend, apportion
@@ -43,7 +44,7 @@ def cost(bill: Bill, width: int) -> Content:
         *rows,
         Content(),
         dearest(bill, width, 5),
-        shown(f"In full: agent ledger show {bill.controls.session.id}", MUTED),
+        shown(f"In full: agent ledger show {bill.session.controls.session.id}", MUTED),
     )
 
 

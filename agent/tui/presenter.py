@@ -4,11 +4,9 @@ import asyncio
 from collections.abc import Iterable
 from functools import partial
 
-from agent.context.state import describe_call
-from agent.engine.controls import Controls
+from agent.engine import Session
 from agent.events import (
     Alert,
-    Call,
     CallStarted,
     Delegated,
     Delta,
@@ -37,21 +35,21 @@ class Presenter:
         self._screen, self._conversation, self._activity = screen, screen.conversation, screen.activity
         self._entries: Entries | None = None
         self._draft: Answer | None = None
-        self._running: dict[str, Call] = {}
+        self._running: dict[str, str] = {}
+        """The titles of the calls under way, by id."""
         self._warned: set[str] = set()
 
-    async def begin(self, controls: Controls, opening: Iterable[Event]) -> None:
+    async def begin(self, session: Session, opening: Iterable[Event]) -> None:
         """Draws a session's past, and then the warnings among the events of its `opening`."""
-        recorder = controls.session.recorder
-        bill = Bill(controls)
+        bill = Bill(session)
         await asyncio.to_thread(bill.catch_up)
-        entries = Entries(controls)
-        past = [entry for event in recorder.events for entry in entries.of(event)]
+        entries = Entries(session)
+        past = [entry for event in session.events for entry in entries.of(event)]
         self._conversation.replace(past, keep_remarks=self._entries is None)
         self.bill, self._entries = bill, entries
         self._screen.panel.source = lambda width: gauges.panel(bill, width)
         for event in opening:
-            if isinstance(event, Alert) and event.text not in self._warned and event not in recorder.events:
+            if isinstance(event, Alert) and event.text not in self._warned and event not in session.events:
                 self._warned.add(event.text)
                 self.show(event)
         self._refresh_gauges()
@@ -108,20 +106,20 @@ class Presenter:
             case Delta(channel="text"):
                 self._activity.show("Writing")
             case CallStarted():
-                self._running[event.call.id] = event.call
+                self._running[event.call.id] = event.title
                 self._show_running()
             case ToolResult():
                 self._running.pop(event.call.id, None)
                 self._show_running()
-            case Delegated(event=CallStarted(call=call)):
-                self._activity.show(f"explore: {describe_call(call.name, call.arguments)}")
+            case Delegated(event=CallStarted() as started):
+                self._activity.show(f"explore: {started.title}")
             case Result():
                 self._activity.show("")
             case UserMessage() | RequestFailed():
                 self._activity.show(_WAITING)
 
     def _show_running(self) -> None:
-        calls = (describe_call(call.name, call.arguments) for call in self._running.values())
+        calls = self._running.values()
         self._activity.show(", ".join(calls) or _WAITING)
 
     def _refresh_gauges(self) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from agent.core.errors import UsageError
-from agent.engine.controls import Rewrite
-from agent.permissions.gate import Answer, ApprovalRequest
+from agent.engine import Rewrite
+from agent.permissions.requests import Answer, ApprovalRequest, RunTests
 from agent.settings.load import Loaded, load_settings
 from agent.settings.locations import REPOSITORY_CONFIG
 from agent.settings.trust import grant
@@ -20,7 +20,7 @@ async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
         title, body = "Make this edit?", coloured(request.detail.removesuffix("\n").split("\n"))
     else:
         title, body = (
-            "Run the tests?" if request.call.name == "run_test" else "Run this?",
+            "Run the tests?" if isinstance(request.action, RunTests) else "Run this?",
             shown(request.detail),
         )
     choices = {"y": "Yes, once", "a": f"Always in this session: {request.scope:.200}", "n": "No, and say why"}

@@ -112,7 +112,7 @@ def malformed(folder: Path, calls: int, random: Random) -> str:
         (place.root / "a.py").write_text(_SOURCE)
         with Database() as database:
             async with open_session(Launch("fix", place.root, settings), database, watch) as session:
-                requester = session.bench.requester
+                requester = session._requester
                 model = requester.model = _Babbler(requester.model.profile, random, outside, count)
                 while model.left > 0:
                     result = await session.run("Work.")

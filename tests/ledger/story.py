@@ -23,6 +23,7 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.journal import append
+from agent.tools.registry import all_tools
 
 PRICES = Prices(input=3.0, output=15.0, cache_read=0.3, cache_write=3.75)
 REFUSED = ("patch_file", {"path": "a.py"}, Outcome(("Error",), ok=False))
@@ -70,8 +71,9 @@ class Story:
         self.bill(usage).emit(Reply(len(self.bills), "Next.", (wrapper,) if wrapper else tuple(calls)))
         for call, (_, _, outcome) in zip(calls, work, strict=True):
             within = wrapper and wrapper.id
-            self.emit(CallStarted(call, "read", within))
-            self.emit(shape(self.transcript, ToolResult(call, outcome, plan=within)))
+            traits = all_tools()[call.name].traits
+            self.emit(CallStarted(call, "read", within, traits))
+            self.emit(shape(self.transcript, ToolResult(call, outcome, plan=within, traits=traits)))
         return self.emit(ToolResult(wrapper, Outcome(()))) if wrapper else self
 
     def observe(self, text):

@@ -1,11 +1,12 @@
 import os
 import shutil
+from functools import partial
 
 import pytest
 
 from agent.core.errors import ToolError
-from agent.events import Call
-from agent.permissions.gate import Answer, Gate
+from agent.permissions.gate import Gate
+from agent.permissions.requests import Answer, EditFiles, RunCommand, RunTests, UseService
 from agent.settings.schema import Settings
 from agent.workspace.paths import Paths
 from agent.workspace.snapshots import MAX_FILE_BYTES
@@ -21,30 +22,24 @@ def gate(repo):
     return lambda approver=None, **settings: Gate(paths, Settings(**settings), approver)
 
 
-async def admits(gate, detail, tool="run_command", effect="execute"):
+async def admits(gate, detail, action=RunCommand):
     try:
-        await gate.admit(Call("1", tool, {}), effect, detail)
+        await gate.admit(action(detail))
     except ToolError:
         return False
     return True
 
 
 async def kinds_admitted(gate):
-    calls = {
-        "read_file_lines": "read",
-        "patch_file": "write",
-        "run_test": "execute",
-        "run_command": "execute",
-    }
-    return sum([await admits(gate, "make", tool, effect) for tool, effect in calls.items()])
+    return sum([await admits(gate, "make", action) for action in (EditFiles, RunTests, RunCommand)])
 
 
-@pytest.mark.parametrize(("mode", "count"), [("ask", 1), (None, 3), ("edits", 3), ("all", 4)])
+@pytest.mark.parametrize(("mode", "count"), [("ask", 0), (None, 2), ("edits", 2), ("all", 3)])
 async def test_headless_modes(gate, mode, count):
     made = gate(approve=mode)
     assert await kinds_admitted(made) == count
     made.read_only = True
-    assert await kinds_admitted(made) == 1
+    assert await kinds_admitted(made) == 0
 
 
 @pytest.mark.parametrize(
@@ -100,12 +95,12 @@ async def test_a_rule_can_spell_out_a_whole_command(gate):
 async def test_deny_wins_over_everything(gate, command):
     with pytest.raises(ToolError, match="forbid `git push"):
         made = gate(approve="all", allow=["*"], deny=["git push *"])
-        await made.admit(Call("1", "run_command", {}), "execute", command)
+        await made.admit(RunCommand(command))
 
 
 async def test_endless_nesting_is_refused(gate):
     with pytest.raises(ToolError, match="nested too deeply"):
-        await gate().admit(Call("1", "run_command", {}), "execute", "ls $(" * 5000 + "ls" + ")" * 5000)
+        await gate().admit(RunCommand("ls $(" * 5000 + "ls" + ")" * 5000))
 
 
 async def test_deny_leaves_mentions_alone(gate):
@@ -148,8 +143,9 @@ async def test_without_git_a_folders_own_ignore_rules_count(gate, repo):
 
 
 async def test_other_tools_are_matched_by_their_detail(gate):
-    made = gate(allow=["docs.*"], deny=["docs.delete"])
-    assert [await admits(made, name, "mcp") for name in ("docs.get", "docs.delete", "rm a.py")] == [1, 0, 0]
+    made = gate(allow=["docs.*"], deny=["docs.delete *"])
+    service = partial(UseService, arguments="{}")
+    assert [await admits(made, name, service) for name in ("docs.get", "docs.delete", "rm a.py")] == [1, 0, 0]
 
 
 async def test_always_remembers_a_narrow_rule(gate):
@@ -171,7 +167,7 @@ async def test_always_remembers_a_narrow_rule(gate):
         "mkdir x",
     ):
         assert await admits(made, command)
-    assert await admits(made, "diff", "patch_file", "write")
+    assert await admits(made, "diff", EditFiles)
     assert asked == ["git status *", "git push", "rm [*].db", "rm x.db", "file edits"]
 
 
@@ -182,4 +178,4 @@ async def test_a_refusal_carries_the_reason_and_is_not_remembered(gate):
     made = gate(approver)
     for _ in range(2):
         with pytest.raises(ToolError, match=r"declined.*Use ninja"):
-            await made.admit(Call("1", "run_command", {}), "execute", "make")
+            await made.admit(RunCommand("make"))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from agent.core.errors import ToolError
@@ -27,7 +29,7 @@ def test_each_folder_takes_one_line(context, project):
     ],
 )
 def test_globs(context, project, path, names):
-    context.policy = context.policy.model_copy(update={"compact_tool_result": False})
+    context = replace(context, policy=context.policy.model_copy(update={"compact_tool_result": False}))
     assert list_files(context, path).text.splitlines() == names
 
 

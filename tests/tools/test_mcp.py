@@ -3,7 +3,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -11,8 +11,8 @@ import pytest
 from agent.core.errors import ToolError
 from agent.settings.schema import McpServer, Settings
 from agent.tools.mcp import mcp
-from agent.tools.mcp_servers.servers import Servers
 from tests.scripted import call
+from tests.tool_context import tool_context
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
 SHOP = f"[mcp.shop]\ncommand = {json.dumps(sys.executable)}\nargs = [{json.dumps(SERVER)}]\n"
@@ -22,10 +22,11 @@ def use(tool, **arguments):
     return call("mcp", tool=f"shop.{tool}", arguments=arguments)
 
 
-def connected(context, **servers):
-    context.settings = Settings(mcp=servers)
-    context.servers = Servers(context.settings, context.paths.root)
-    return aclosing(context.servers)
+@asynccontextmanager
+async def connected(context, **servers):
+    context = tool_context(context.paths.root, Settings(mcp=servers))
+    async with aclosing(context.servers):
+        yield context
 
 
 def test_servers_cost_little_until_used_and_nothing_if_there_are_none(farthing):
@@ -81,7 +82,7 @@ def test_servers_that_do_not_start_are_reported_and_the_session_goes_on(farthing
 
 
 async def test_a_server_that_dies_is_started_again(context):
-    async with connected(context, shop=McpServer(command=sys.executable, args=(SERVER,))):
+    async with connected(context, shop=McpServer(command=sys.executable, args=(SERVER,))) as context:
         with pytest.raises(ToolError, match=r"shop has stopped.*out of stock"):
             await mcp(context, tool="shop.crash")
         assert (await mcp(context)).text.count("shop.filler_") == 100
@@ -93,9 +94,9 @@ async def test_over_http_with_headers_and_a_time_limit(context):
         url, number = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", listener.fileno()
         process = subprocess.Popen([sys.executable, SERVER, str(number)], pass_fds=[number])
     try:
-        async with connected(context, shop=McpServer(url=url, headers={"X-Team": "blue"})):
+        async with connected(context, shop=McpServer(url=url, headers={"X-Team": "blue"})) as context:
             assert (await mcp(context, tool="shop.header", arguments={"name": "x-team"})).text == "blue"
-        async with connected(context, shop=McpServer(url=url, timeout=2)):
+        async with connected(context, shop=McpServer(url=url, timeout=2)) as context:
             with pytest.raises(ToolError, match="within 2 s"):
                 await mcp(context, tool="shop.hang")
             assert (await mcp(context, tool="shop.add", arguments={"a": 1, "b": 1})).text == "2"

@@ -1,5 +1,6 @@
 import re
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -33,7 +34,7 @@ def test_a_large_file_gives_an_outline_unless_that_is_off(context, repo):
     repo.write("a.py", LARGE)
     outline = read_file_lines(context, "a.py")
     assert outline.text.endswith("f18 559-589\nf19 590-620") and outline.raw == LARGE
-    context.policy = context.policy.model_copy(update={"outline_large_files": False})
+    context = replace(context, policy=context.policy.model_copy(update={"outline_large_files": False}))
     assert read_file_lines(context, "a.py").parts == (Code("a.py", 1, LARGE, "of 620"),)
 
 

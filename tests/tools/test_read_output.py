@@ -1,5 +1,6 @@
 import asyncio
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -16,13 +17,13 @@ LINE = st.builds(
 
 
 def read(context, output, handle="abc", **options):
-    context.outputs["abc"] = output
+    context = replace(context, load_output={"abc": output}.get)
     return asyncio.run(read_output(context, handle, **options)).text
 
 
 @given(st.lists(LINE, min_size=1, max_size=12))
 def test_paging_returns_the_whole_output(context, lines):
-    context.policy = context.policy.model_copy(update={"result_tokens": 60})
+    context = replace(context, policy=context.policy.model_copy(update={"result_tokens": 60}))
     output, got, call = "\n".join(lines) + "\n", "", ("abc", 1)
     while call:
         page = read(context, output, call[0], offset=int(call[1]))

@@ -2,6 +2,7 @@ import asyncio
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,13 @@ from hypothesis import strategies as st
 from agent.core.errors import ToolError
 from agent.core.outcome import handle_of
 from agent.core.tokens import count_tokens
+from agent.settings.schema import Settings
 from agent.testing.counts import none_passed
 from agent.testing.logs.lines import relative_to
 from agent.tools.run_test import run_test
 from tests.driver import UNITTEST
 from tests.testing.logs.samples import EXPECTED, log
+from tests.tool_context import tool_context
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q"
 
@@ -26,14 +29,14 @@ def run(context, filter=""):
 
 def replay(context, repo, output, exit_code):
     repo.write("out.log", output)
-    context.test_command = f"cat out.log; exit {exit_code}"
+    context.suite.command = f"cat out.log; exit {exit_code}"
     return run(context)
 
 
 def test_recorded_logs_keep_what_matters_in_a_twentieth_of_the_tokens(context, repo):
     ours = raw = 0
     for name, expected in EXPECTED.items():
-        context.last_tests = None
+        context.suite.latest = None
         text = replay(context, repo, log(name), expected["exit_code"]).text
         assert text.startswith(f"exit {expected['exit_code']}")
         assert [kept for kept in expected["must_keep"] if kept not in text] == [], name
@@ -47,7 +50,7 @@ def test_recorded_logs_keep_what_matters_in_a_twentieth_of_the_tokens(context, r
     "fault", ["    def (", "    setUpClass = classmethod(lambda _: 1 / 0)", "def setUpModule(): 1 / 0"]
 )
 def test_a_test_that_never_ran_is_neither_fixed_nor_broken(context, repo, fault):
-    context.test_command = f"{sys.executable} -B -m unittest"
+    context.suite.command = f"{sys.executable} -B -m unittest"
     failing = "import unittest\nclass A(unittest.TestCase):\n    def test_it(self): self.fail()\n"
     repo.write("test_a.py", failing)
     run(context)
@@ -63,7 +66,7 @@ def test_a_test_that_never_ran_is_neither_fixed_nor_broken(context, repo, fault)
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 @pytest.mark.parametrize("reporter", ["spec", "tap"])
 def test_a_javascript_file_that_does_not_load_fixes_nothing(context, repo, reporter):
-    context.test_command = f"node --test --test-reporter={reporter}"
+    context.suite.command = f"node --test --test-reporter={reporter}"
     failing = 'require("node:test")("{}", () => {{ throw new Error("no") }});\n'.format
     repo.write("a.test.js", failing("adds"))
     run(context)
@@ -77,7 +80,7 @@ def test_a_javascript_file_that_does_not_load_fixes_nothing(context, repo, repor
 
 
 def test_a_filter_that_runs_nothing_is_no_success(context, repo):
-    context.test_command = f"{sys.executable} -B -m unittest"
+    context.suite.command = f"{sys.executable} -B -m unittest"
     tests = "    def test_ok(self): pass\n    def test_later(self): self.skipTest('later')\n"
     repo.write("test_a.py", f"import unittest\nclass A(unittest.TestCase):\n{tests}")
 
@@ -102,7 +105,7 @@ def test_other_runners_say_when_nothing_passed(summary, output, expected):
 
 
 def test_says_what_changed_and_a_filtered_run_does_not_confuse_it(context, repo):
-    context.test_command = PYTEST + " --tb=native"
+    context.suite.command = PYTEST + " --tb=native"
     repo.write("test_a.py", "def test_one(): assert 0\ndef test_two(): pass\n")
     first = run(context)
     assert not first.ok and first.tests.complete
@@ -156,7 +159,7 @@ def test_last():
 @pytest.mark.parametrize("style", ["long", "short", "line"])
 def test_each_failure_keeps_its_own_message_and_place(context, repo, style):
     repo.write("test_a.py", AWKWARD)
-    context.test_command = f"{PYTEST} --tb={style}"
+    context.suite.command = f"{PYTEST} --tb={style}"
     outcome = run(context)
     found = {(f.locations[-1].line, f.name.split()[0]) for f in outcome.tests.failures if f.locations}
     assert found >= {(10, "test_a.py::test_prints"), (13, "test_a.py::test_last")}
@@ -178,21 +181,20 @@ class T(unittest.IsolatedAsyncioTestCase):
 @pytest.mark.parametrize("command", [PYTEST, UNITTEST])
 def test_an_exception_group_gives_the_error_inside_it(context, repo, command):
     repo.write("test_a.py", GROUP)
-    context.test_command = command
+    context.suite.command = command
     (failure,) = run(context).tests.failures
     assert (failure.message, failure.locations[-1].line) == ("KeyError: 'inner'", 4)
 
 
 def test_time_limit(context):
-    context.test_command = "echo started; sleep 20"
-    context.settings = context.settings.model_copy(update={"test_timeout": 0.5})
+    context = tool_context(context.paths.root, Settings(test="echo started; sleep 20", test_timeout=0.5))
     outcome = run(context)
     assert outcome.text == "timed out after 0.5 s\nstarted"
     assert outcome.tests.exit_code is None and not outcome.tests.complete
 
 
 def test_compaction_can_be_switched_off(context, repo):
-    context.policy = context.policy.model_copy(update={"compact_tool_result": False})
+    context = replace(context, policy=context.policy.model_copy(update={"compact_tool_result": False}))
     outcome = replay(context, repo, log("pytest_default"), 1)
     assert outcome.text == "exit 1\n" + log("pytest_default")
     assert len(outcome.tests.failures) == 5
@@ -205,7 +207,7 @@ def test_needs_a_command(context):
 
 @given(st.sampled_from(sorted(EXPECTED)).map(log) | st.text(), st.integers(0, 255), st.integers(5, 700))
 def test_never_exceeds_the_cap_or_loses_the_exit_code(context, repo, output, exit_code, cap):
-    context.policy = context.policy.model_copy(update={"result_tokens": cap})
+    context = replace(context, policy=context.policy.model_copy(update={"result_tokens": cap}))
     text = replay(context, repo, output[-6000:], exit_code).text
     assert text.startswith(f"exit {exit_code}")
     assert count_tokens(text) <= cap

@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -55,7 +56,7 @@ def test_too_many_hits_give_counts_and_a_handle(context, repo, files):
     assert count_tokens(found.text) <= context.policy.search_tokens
     assert f"f0.txt ({900 // files})" in found.text and handle_of(found.raw) in found.text
     assert len(found.raw.splitlines()) == 900
-    context.policy = context.policy.model_copy(update={"compact_tool_result": False})
+    context = replace(context, policy=context.policy.model_copy(update={"compact_tool_result": False}))
     assert search_text(context, "pin").text == found.raw
 
 

@@ -14,7 +14,7 @@ PATCH = call("patch_file", path="shop.py", old="prices[1:]", new="prices")
 
 
 def folds(user):
-    return [e.reason for e in user.app.driver.controls.session.recorder.events if isinstance(e, Folded)]
+    return [e.reason for e in user.app.driver.session.events if isinstance(e, Folded)]
 
 
 async def test_plan_mode_keeps_the_prefix_survives_a_resume_and_ends_on_acceptance(chat, repo):

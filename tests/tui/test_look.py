@@ -20,7 +20,7 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.database import Database
-from agent.permissions.gate import ApprovalRequest
+from agent.permissions.requests import ApprovalRequest, EditFiles
 from agent.settings.load import load_settings
 from agent.tui.app import FarthingApp, Start
 from agent.tui.questions import approve
@@ -77,7 +77,7 @@ def test_look(snap_compare, repo, home, monkeypatch, theme, size, asking):
         if size[0] > 80:
             await user.sees("Dearest results")
         if asking:
-            request = ApprovalRequest(PATCH, "write", DIFF, "file edits")
+            request = ApprovalRequest(EditFiles(DIFF), PATCH, "file edits")
             user.app.asked = asyncio.create_task(approve(user.app.chat, request))
             await user.sees("Esc cancels")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.code.source_file import refuse_binary
-from agent.context.state import clip
+from agent.core.clipping import clip
 from agent.core.errors import ToolError, UsageError
 from agent.core.resources import phrases
 from agent.engine.inputs.instructions import NOT_UTF8, as_prose

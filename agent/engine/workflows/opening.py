@@ -1,57 +1,67 @@
 """Opens a fix with the failure and the code behind it, which a model would otherwise ask for."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TextIO
 
 from agent.code.implicated import Implicated
 from agent.core.file_kinds import is_test_file
+from agent.core.hints import hint
 from agent.core.outcome import Code, Failure, Outcome, Part, split_lines
 from agent.core.resources import phrases
-from agent.engine.changes import ChangeTracker
-from agent.engine.recorder import Recorder
-from agent.events import Observation, Progress
+from agent.engine.runtime import Runtime
+from agent.events import Event, Observation
 from agent.testing.logs.compact import compact_file
 from agent.tools.base import ToolContext
-from agent.tools.list_files import list_files
-from agent.tools.run_test import run_test
+from agent.tools.direct import root_listing
 
 _MOST_PLACES = 3
 
 
-async def open_with_tests(
-    recorder: Recorder, context: ToolContext, tracker: ChangeTracker, task: str
-) -> Outcome:
-    words, command = phrases("notices"), context.test_command
-    recorder.emit(Progress(f"Running {command}"))
-    outcome = await tracker.running(lambda: run_test(context), "tests")
+def opening_run(task: Sequence[Event]) -> Outcome | None:
+    """The run of the tests that opened this task, if one did."""
+    for event in task:
+        if isinstance(event, Observation) and event.source == "opening":
+            return event.outcome
+    return None
+
+
+async def open_with_tests(runtime: Runtime) -> Outcome:
+    words = phrases("notices")
+    command = runtime.suite.command
+    context = runtime.tool_context()
+    task = runtime.recorder.transcript.state.open_request
+    outcome = await runtime.run_tests()
     assert outcome.tests
     if outcome.ok:
         parts: list[Part] = [words["opening_passed"].format(command=command, report=outcome.text)]
     else:
         parts = [words["opening_failed"].format(command=command, report=outcome.text)]
-        if context.settings.known_failures:
+        if runtime.settings.known_failures:
             parts.append(words["known_failures"])
     parts += await asyncio.to_thread(_related, context, task, outcome.tests.failures, outcome.text)
     if context.policy.protect_failing_tests and not outcome.ok:
         # The first suspect's code comes last, but a model edits the file that is named first.
         shown = (part for part in reversed(parts) if isinstance(part, Code))
         sources = dict.fromkeys(code.path for code in shown if not is_test_file(code.path))
-        parts.append(words["act"].format(place=" or ".join(sources)) if sources else words["act_blind"])
+        parts.append(hint("act" if sources else "act_blind", place=" or ".join(sources)).text)
     opening = Observation("opening", replace(outcome, parts=tuple(parts)))
-    recorder.deliver(opening, show=context.policy.open_with_failure)
+    runtime.recorder.deliver(opening, show=context.policy.open_with_failure)
     return outcome
 
 
-async def add_log(recorder: Recorder, context: ToolContext, log: TextIO) -> None:
+async def add_log(runtime: Runtime, log: TextIO) -> None:
+    context = runtime.tool_context()
     report = await asyncio.to_thread(compact_file, log, context.policy.result_tokens)
     related = await asyncio.to_thread(_related, context, "", report.failures, report.text)
     text = phrases("notices")["log"].format(report=report.text)
-    recorder.deliver(Observation("log", Outcome((text, *related))))
+    runtime.recorder.deliver(Observation("log", Outcome((text, *related))))
 
 
-def protect_failing_tests(context: ToolContext, failures: tuple[Failure, ...]) -> None:
-    context.paths.protect_files(Implicated(context.paths, 0).test_files(failures))
+def protect_failing_tests(runtime: Runtime, failures: tuple[Failure, ...]) -> None:
+    paths = runtime.workspace.paths
+    paths.protect_files(Implicated(paths, 0).test_files(failures))
 
 
 def _related(context: ToolContext, task: str, failures: tuple[Failure, ...], report: str) -> list[Part]:
@@ -66,7 +76,7 @@ def _related(context: ToolContext, task: str, failures: tuple[Failure, ...], rep
         places = ", ".join(f"{found.path}:{found.start}-{found.end}" for found in sources[:_MOST_PLACES])
         parts.append(words["opening_places"].format(places=places))
     # With nothing to go on, a model's first call is a listing.
-    return parts or [words["opening_files"].format(listing=list_files(context).text)]
+    return parts or [words["opening_files"].format(listing=root_listing(context))]
 
 
 def _told(code: Code, report: str) -> bool:

@@ -8,46 +8,60 @@ from typing import Literal
 
 from agent.core.outcome import Failure, Outcome, SuiteRun
 from agent.core.resources import phrases
-from agent.engine.changes import ChangeTracker, task_changes
-from agent.engine.recorder import Recorder
+from agent.engine.changes import task_changes
+from agent.engine.runtime import Runtime
 from agent.events import Alert, Event, Observation, Progress, Result
 from agent.testing.logs.compact import compact_command
-from agent.tools.base import ToolContext
-from agent.tools.run_test import run_test
 from agent.workspace.shell import Finished
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Check:
+    """What the formatter, the linter and the tests said of the work."""
+
     tests: Literal["passed", "failed", "known_failures", "not_run"]
     problem: str = ""
     """For people; empty when the work is accepted."""
     evidence: Outcome | None = None
     """For the model, and the journal."""
+    is_news: bool = True
+    """False if the evidence is a run that the journal holds already."""
 
 
 class Verifier:
-    def __init__(self, recorder: Recorder, context: ToolContext, tracker: ChangeTracker):
-        self._recorder, self._context, self._tracker = recorder, context, tracker
+    """Checks the work, and records what it found."""
 
-    async def check(self, tested: tuple[int, Outcome] | None) -> Verdict:
-        """`tested` is the last run of the whole suite, which stands if nothing has changed since."""
-        if complaint := await self._tidy():
-            return complaint
-        if self._context.test_command is None:
-            return Verdict("not_run")
-        if tested and tested[0] == self._tracker.revision:
-            outcome = tested[1]
-        else:
-            self._recorder.emit(Progress(f"Running {self._context.test_command}"))
-            outcome = await self._tracker.running(lambda: run_test(self._context), "tests")
+    def __init__(self, runtime: Runtime):
+        self._runtime = runtime
+        self._recorder = runtime.recorder
+        self._suite = runtime.suite
+        self._tracker = runtime.tracker
+
+    async def check(self, hand_back: bool) -> Check:
+        """If the work fails, `hand_back` tells the model why."""
+        check = await self._tidy() or await self._test()
+        self._suite.mark_checked()
+        if check.evidence is None:
+            return check
+        if hand_back and check.problem:
+            already_seen = not check.is_news and self._recorder.transcript.state.failure is not None
+            self._recorder.deliver(Observation("check", _handback(check.evidence, already_seen)))
+        elif check.is_news:
+            self._recorder.deliver(Observation("check", check.evidence), show=False)
+        return check
+
+    async def _test(self) -> Check:
+        if self._suite.command is None:
+            return Check("not_run")
+        is_news = self._suite.current is None
+        outcome = self._suite.current or await self._runtime.run_tests()
         assert outcome.tests
         if outcome.ok:
-            return Verdict("passed", evidence=outcome)
-        if self._context.settings.known_failures and self._only_known(outcome.tests):
-            return Verdict("known_failures", evidence=outcome)
+            return Check("passed", "", outcome, is_news)
+        if self._runtime.settings.known_failures and self._only_known(outcome.tests):
+            return Check("known_failures", "", outcome, is_news)
         cause = outcome.tests.summary or outcome.text.partition("\n")[0]
-        return Verdict("failed", f"The tests fail: {cause}", outcome)
+        return Check("failed", f"The tests fail: {cause}", outcome, is_news)
 
     def _only_known(self, after: SuiteRun) -> bool:
         """A run that did not reach its end may hide anything, so both must be complete."""
@@ -58,8 +72,8 @@ class Verifier:
         known = {failure.name for failure in before.failures if not names(task, failure)}
         return all(failure.name in known for failure in after.failures)
 
-    async def _tidy(self) -> Verdict | None:
-        settings = self._context.settings
+    async def _tidy(self) -> Check | None:
+        settings = self._runtime.settings
         if settings.format:
             async with self._tracker.commanding():
                 finished = await self._run_on_changes(settings.format)
@@ -71,9 +85,9 @@ class Verifier:
             async with self._tracker.commanding():
                 finished = await self._run_on_changes(settings.lint)
             if finished and finished.exit_code != 0:
-                report = compact_command(finished.output, self._context.policy.result_tokens)
+                report = compact_command(finished.output, self._runtime.policy.result_tokens)
                 text = phrases("notices")["lint_failed"].format(command=settings.lint, report=report)
-                return Verdict("not_run", f"{settings.lint} fails", Outcome((text,), False, finished.output))
+                return Check("not_run", f"{settings.lint} fails", Outcome((text,), False, finished.output))
         return None
 
     async def _run_on_changes(self, command: str) -> Finished | None:
@@ -84,7 +98,7 @@ class Verifier:
         files = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
         line = command.replace("{files}", files) if "{files}" in command else f"{command} {files}"
         self._recorder.emit(Progress(f"Running {line}"))
-        return await self._context.shell.run(line, self._context.settings.test_timeout)
+        return await self._runtime.workspace.shell.run(line, self._runtime.settings.test_timeout)
 
 
 def _baseline(events: Sequence[Event]) -> SuiteRun | None:
@@ -98,7 +112,7 @@ def _baseline(events: Sequence[Event]) -> SuiteRun | None:
     return first
 
 
-def handback(evidence: Outcome, already_seen: bool) -> Outcome:
+def _handback(evidence: Outcome, already_seen: bool) -> Outcome:
     """What to tell a model that stopped too soon."""
     if evidence.tests is None:
         return evidence

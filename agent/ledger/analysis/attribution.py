@@ -97,7 +97,7 @@ class Attribution:
         record = ResultRecord(event, self._turn, self._effects.pop(event.call.id, None), self._revision)
         # A command can change what no snapshot shows, such as installed packages.
         self._revision += bool(event.outcome.edits) or (
-            record.effect == "execute" and record.tool != "run_test"
+            record.effect == "execute" and record.activity != "test"
         )
         sharers.append(record)
         self.results.append(record)

@@ -75,7 +75,7 @@ def _by_file(result: ResultRecord) -> Iterator[Line]:
     """Source goes to its file, by length; other text to the file that the call was about, if any."""
     outcome = result.event.outcome
     subject = next((edit.path for edit in outcome.edits), _NO_FILE)
-    if result.tool in ("read_file_lines", "patch_file", "write_file") and subject == _NO_FILE:
+    if result.activity in ("read", "edit") and subject == _NO_FILE:
         named = str(result.arguments.get("path", _NO_FILE))
         subject = next((part.path for part in outcome.parts if isinstance(part, Code)), named)
     sizes: Counter[str] = Counter()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from agent.context.state import describe_call
+from agent.core.traits import Activity
 from agent.events import Billed, Configured, Effect, Folded, Observation, ToolResult
 from agent.ledger.analysis.billing import rates_paid
 from agent.ledger.spend import Spend
@@ -32,7 +32,11 @@ class ResultRecord:
 
     @property
     def label(self) -> str:
-        return describe_call(self.tool, self.arguments)
+        return self.event.title if isinstance(self.event, ToolResult) else self.tool
+
+    @property
+    def activity(self) -> Activity:
+        return self.event.traits.activity if isinstance(self.event, ToolResult) else "other"
 
     @property
     def reread(self) -> bool:

@@ -97,7 +97,7 @@ def _fetched_back(session: Attribution) -> Entries:
         for result, cause in zip(request.calls, causes, strict=True):
             if cause:
                 yield cause, result.spend
-            if _cut_tokens(result) and result.tool in ("read_file_lines", "search_symbol"):
+            if _cut_tokens(result) and result.activity in ("read", "lookup"):
                 cut_paths.add(str(result.arguments.get("path")))
         if causes and all(causes):
             yield causes[0], further_turn(session, place)
@@ -106,13 +106,9 @@ def _fetched_back(session: Attribution) -> Entries:
 def _cause(result: ResultRecord, cut_paths: set[str]) -> str:
     if result.reread:
         return "folding"
-    if result.tool == "read_output":
+    if result.activity == "page":
         return "folding" if str(result.arguments.get("handle")).startswith("step") else "shaping"
-    return (
-        "shaping"
-        if result.tool == "read_file_lines" and str(result.arguments.get("path")) in cut_paths
-        else ""
-    )
+    return "shaping" if result.activity == "read" and str(result.arguments.get("path")) in cut_paths else ""
 
 
 def further_turn(session: Attribution, place: int) -> Spend:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from agent.core.display import counted
+from agent.core.hints import hint
 from agent.core.outcome import Code, split_lines
 from agent.events import ToolResult
 from agent.ledger.analysis.attribution import Attribution
@@ -86,7 +87,7 @@ def serial_reads(session: Attribution) -> Iterator[Finding]:
         f"No reply made more than one call, and {len(followers)} reads came straight after another "
         f"{_examples(followers)}. The cost is that of their turns, were none to depend on the one before.",
         _turns_spent(session, followers),
-        "This model may not batch calls: mount run_plan (--tools read,edit,test,plan) or try another --model."
+        f"This model may not batch calls: {hint('mount_plans').text} or try another --model."
         if steps[-1].configured.policy.parallel_tool_calls
         else "Allow them: --set parallel_tool_calls=true.",
     )
@@ -94,7 +95,7 @@ def serial_reads(session: Attribution) -> Iterator[Finding]:
 
 def failures(session: Attribution) -> Iterator[Finding]:
     # A command that exits with an error has often told the model just what it wanted to know.
-    calls = [call for step in session.steps for call in step.calls if call.tool != "run_command"]
+    calls = [call for step in session.steps for call in step.calls if call.activity != "command"]
     failed = [call for call in calls if call.failed]
     if len(failed) >= _FEWEST_FAILURES and len(failed) * 3 >= len(calls):
         yield Finding(

@@ -53,7 +53,7 @@ def oversized_result(session: Attribution) -> Iterator[Finding]:
         if size < _OVERSIZED_TOKENS or sends < _CARRIED_SENDS or tokens <= prompts * _OVERSIZED_SHARE:
             continue
         policy = session.requests[result.sent.start].configured.policy
-        if result.tool != "read_file_lines":
+        if result.activity != "read":
             setting = (
                 "compact_tool_result=true" if not policy.compact_tool_result else f"result_tokens={size // 4}"
             )

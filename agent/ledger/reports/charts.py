@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pygal  # type: ignore[import-untyped]
 from pygal.style import Style  # type: ignore[import-untyped]
 
-from agent.context.state import clip
+from agent.core.clipping import clip
 from agent.core.display import money, plain
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.ranking import Line

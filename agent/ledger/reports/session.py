@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent.context.state import clip
+from agent.core.clipping import clip
 from agent.core.display import counted
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.records import PROMPT_PARTS, RequestRecord

@@ -1,5 +1,6 @@
 """What surrounds a command's output in a result: how it ended, and where the rest is."""
 
+from agent.core.hints import hint
 from agent.core.outcome import handle_of
 from agent.core.tokens import count_tokens
 from agent.testing.logs.lines import clip
@@ -12,7 +13,7 @@ def status(finished: Finished, timeout: float) -> str:
 
 def pointer(output: str) -> str:
     lines = output.count("\n") + (not output.endswith("\n"))
-    return f'All {lines} lines: read_output(handle="{handle_of(output)}")'
+    return f"All {lines} lines: {hint('whole_output', handle=handle_of(output)).text}"
 
 
 def room(cap: int, *others: str) -> int:

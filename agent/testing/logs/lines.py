@@ -21,7 +21,7 @@ def pieces(output: str) -> Iterator[str]:
 
 
 def blocks(stream: Iterable[str]) -> Iterator[list[str]]:
-    """Clean lines, one for each line of the stream, so that their numbers hold for `read_output`."""
+    """Clean lines, one for each line of the stream, so that their numbers hold in the stored output."""
     rest = ""
     for piece in stream:
         whole, newline, rest = (rest + piece).rpartition("\n")

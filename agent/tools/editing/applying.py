@@ -6,6 +6,7 @@ from dataclasses import replace
 from agent.code.missing_paths import no_such_file
 from agent.code.syntax.errors import new_syntax_error
 from agent.core.errors import ToolError
+from agent.core.hints import Hint
 from agent.core.outcome import Outcome
 from agent.tools.base import ToolContext
 from agent.tools.editing.drafts import Draft, Drafts, check_text
@@ -44,7 +45,7 @@ class Patcher:
                 if not self._apply(draft, edit):
                     return self._miss(draft, edit, preface)
             except ToolError as error:
-                raise ToolError(f"{preface}{error}") from None
+                raise ToolError(f"{preface}{error.message}", error.hint) from None
         if not self.drafts.changed:
             raise ToolError("This changes nothing: the file already reads that way. Make new differ from it.")
         return None
@@ -68,14 +69,19 @@ class Patcher:
         draft.remarks |= {remark for remark, due in ((_LOOSE, match.loose), (_STALE, draft.stale)) if due}
         if isinstance(edit, Hunk) and edit.deletes:
             if draft.text or (self._context.paths.root / edit.path).is_symlink():
-                raise ToolError(f"The patch does not hold all of {edit.path}. Remove it with run_command.")
+                raise ToolError(
+                    f"The patch does not hold all of {edit.path}.",
+                    Hint("run_command", "Remove it with run_command."),
+                )
             draft.after = None
         return True
 
     def _match_hunk(self, draft: Draft, hunk: Hunk) -> Match | None:
         text = draft.text
         if hunk.creates and text:
-            raise ToolError(f"{draft.name} exists already. Use write_file to replace it.")
+            raise ToolError(
+                f"{draft.name} exists already.", Hint("write_file", "Use write_file to replace it.")
+            )
         if hunk.line is None:
             return match_hunk(text, hunk, ())
         added, drift = self._shifts.get(draft.name, (0, 0))

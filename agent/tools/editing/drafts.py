@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent.code.syntax.errors import new_syntax_error
 from agent.core.errors import ToolError
+from agent.core.hints import Hint
 from agent.core.outcome import FileEdit, Outcome, split_lines
 from agent.tools.answers import counted
 from agent.tools.base import ToolContext
@@ -20,6 +21,7 @@ from agent.workspace.text import as_shown
 
 MAX_FILES = 100
 _LISTED_RANGES = 6
+_USE_SHELL = Hint("run_command", "Use run_command.")
 
 
 @dataclass
@@ -121,7 +123,7 @@ class Drafts:
 def _read(path: Path, name: str) -> bytes | None:
     try:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
-            raise ToolError(f"{name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. Use run_command.")
+            raise ToolError(f"{name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.", _USE_SHELL)
         data = path.read_bytes()
     except FileNotFoundError:
         return None
@@ -130,15 +132,15 @@ def _read(path: Path, name: str) -> bytes | None:
     except OSError as error:
         raise ToolError(f"Cannot read {name}: {error.strerror}.") from None
     if b"\0" in data[:8000]:
-        raise ToolError(f"{name} is binary or UTF-16, and would be damaged. Use run_command.")
+        raise ToolError(f"{name} is binary or UTF-16, and would be damaged.", _USE_SHELL)
     return data
 
 
 def _refuse_new_marks(before: str, after: str) -> None:
     if added := Counter(REDACTION_MARK.findall(after)) - Counter(REDACTION_MARK.findall(before)):
         raise ToolError(
-            f"{next(iter(added))} hides a secret from you, and writing it would destroy the real value. "
-            "Use patch_file on the text before or after it."
+            f"{next(iter(added))} hides a secret from you, and writing it would destroy the real value.",
+            Hint("patch_file", "Use patch_file on the text before or after it."),
         )
 
 

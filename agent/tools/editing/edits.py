@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.core.errors import ToolError
+from agent.core.hints import Hint
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ def read_edit(path: str, fields: dict[str, Any], line: int | None = None) -> Edi
     new = pick("new", "newstring", "newstr", "newtext", "replace", "replacement")
     where = pick("path", "filepath", "file", "filename") or path
     if not isinstance(old, str):
-        raise ToolError("Give old, the exact text to replace, and new. For a whole file, use write_file.")
+        raise ToolError(
+            "Give old, the exact text to replace, and new.",
+            Hint("write_file", "For a whole file, use write_file."),
+        )
     if not isinstance(new, str):
         raise ToolError('Give new, the text to put in place of old. To delete it, give "".')
     if not (isinstance(where, str) and where):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from agent.core.errors import ToolError
+from agent.core.hints import Hint
 from agent.tools.editing.edits import Hunk, as_quoted
 
 _NOWHERE = "/dev/null"
@@ -56,8 +57,10 @@ def _sections(lines: list[str]) -> list[_Section]:
     for number, line in numbered:
         if _NOT_AN_EDIT.match(line) or _is_bare_header(lines, number):
             raise ToolError(
-                f"A patch can only change lines, not do this: {line:.80}\n"
-                "Use run_command to move, remove or chmod a file, and write_file for an empty one."
+                f"A patch can only change lines, not do this: {line:.80}\n",
+                Hint(
+                    "run_command", "Use run_command to move, remove or chmod a file, or to make an empty one."
+                ),
             )
         if _is_header(lines, number, in_hunk=body is not None):
             sections.append(_Section(_header_name(line), _header_name(next(numbered)[1])))
@@ -107,7 +110,9 @@ def _name(section: _Section, path: str, exists: Callable[[str], bool]) -> str:
     literal = section.source == section.target and exists(names[0])
     names = [name if literal else re.sub(r"^[ab]/", "", name) for name in names]
     if len(set(names)) > 1 and not exists(names[0]) and exists(names[1]):
-        raise ToolError(f"A patch cannot move {names[1]} to {names[0]}. Use run_command for that.")
+        raise ToolError(
+            f"A patch cannot move {names[1]} to {names[0]}.", Hint("run_command", "Use run_command for that.")
+        )
     return names[0]
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from textual.widgets import Static
 
 from agent.core.errors import UsageError
-from agent.engine.inputs.skills import find_skills
+from agent.engine import find_skills
 from agent.tui.commands import changing, looking
 from agent.tui.text import ACCENT, lines, shown
 

@@ -4,11 +4,10 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agent.context.state import clip
+from agent.core.clipping import clip
 from agent.core.display import money
 from agent.core.errors import UsageError
 from agent.core.policy import load_policy, shipped_policies
-from agent.engine.undo import undo as take_back
 from agent.ledger.lookup import find_session
 from agent.ledger.reports import figures
 from agent.ledger.selection import Selection
@@ -41,7 +40,7 @@ async def model(driver: "Driver", argument: str) -> None:
         await connect_first(driver, chosen)
         return
     controls, settings = driver.controls, settings.model_copy(update=vars(chosen))
-    now = controls.session.transcript.configured
+    now = driver.session.transcript.configured
     if (chosen.model, chosen.api_base) == (now.model.name, controls.settings.api_base):
         driver.screen.conversation.say(f"The model is {chosen.model} already.")
         return
@@ -60,7 +59,7 @@ async def policy(driver: "Driver", name: str) -> None:
         return
     chosen = policy_argument(chosen, driver.directory)
     after = controls.under(controls.policy_named(chosen))
-    if after.policy == controls.session.transcript.configured.policy:
+    if after.policy == driver.session.transcript.configured.policy:
         driver.screen.conversation.say(f"The policy is {after.policy.name} already.")
     elif await accept_rewrite(
         driver.screen, f"Switch to {after.policy.name}", controls.rewrite("reconfigured", after)
@@ -79,7 +78,7 @@ async def compact(driver: "Driver", _: str) -> None:
     if rewrite.tokens_after >= rewrite.tokens_before:
         driver.screen.conversation.say("A fold would not make the prompt any smaller yet.")
     elif await accept_rewrite(driver.screen, "Fold now", rewrite):
-        driver.controls.session.compact()
+        driver.controls.compact()
 
 
 async def budget(driver: "Driver", argument: str) -> None:
@@ -92,7 +91,7 @@ async def budget(driver: "Driver", argument: str) -> None:
         controls.set_caps(controls.settings.max_cost, count)
     elif cap:
         raise UsageError("Give dollars or tokens above zero: /budget $0.50, /budget 200k, or /budget off.")
-    now = controls.session.new_budget(controls.session.transcript.policy)
+    now = controls.budget
     caps = [
         money(now.max_cost) if now.max_cost else "",
         f"{now.max_tokens:,} tokens" if now.max_tokens else "",
@@ -110,8 +109,8 @@ def _tokens(size: re.Match[str]) -> int:
 
 
 async def undo(driver: "Driver", _: str) -> None:
-    session, say = driver.controls.session, driver.screen.conversation.say
-    restored, redone = take_back(session.recorder, session.bench.tracker.snapshots)
+    session, say = driver.session, driver.screen.conversation.say
+    restored, redone = session.undo()
     for path, why in restored.clashes.items():
         say(f"Left {path} alone: {why}", WARNING)
     if restored.applied:
@@ -123,14 +122,14 @@ async def undo(driver: "Driver", _: str) -> None:
 async def retry(driver: "Driver", _: str) -> None:
     if not driver.connected:
         await driver.open(driver.resume)
-    elif driver.controls.session.transcript.state.open_request:
+    elif driver.session.transcript.state.open_request:
         await driver.run(None)
     else:
         raise UsageError("There is no unfinished task to go on with.")
 
 
 async def resume(driver: "Driver", prefix: str) -> None:
-    current = driver.controls.session.id if driver.connected else None
+    current = driver.session.id if driver.connected else None
     chosen = (
         find_session(driver.database, driver.root, prefix) if prefix else await _pick_session(driver, current)
     )

@@ -8,8 +8,6 @@ from textual.content import Content
 from textual.widgets import Static
 
 from agent.core.errors import UsageError
-from agent.engine.changes import changes_in
-from agent.engine.export import export as write_export
 from agent.events import Reply
 from agent.settings.load import expand
 from agent.tui import gauges
@@ -32,12 +30,12 @@ async def context(driver: "Driver", _: str) -> None:
 
 
 async def state(driver: "Driver", _: str) -> None:
-    _print(driver, gauges.state(driver.controls.session.transcript.state, length=1000, count=10))
+    _print(driver, gauges.state(driver.session.transcript.state, length=1000, count=10))
 
 
 async def diff(driver: "Driver", _: str) -> None:
-    session = driver.controls.session
-    patch = await asyncio.to_thread(session.bench.tracker.snapshots.diff, changes_in(session.recorder.events))
+    session = driver.session
+    patch = await asyncio.to_thread(session.diff)
     if patch:
         driver.screen.app.push_screen(Pager("Changes in this session", patch, is_diff=True))
     else:
@@ -45,16 +43,14 @@ async def diff(driver: "Driver", _: str) -> None:
 
 
 async def export(driver: "Driver", name: str) -> None:
-    session = driver.controls.session
+    session = driver.session
     name = name or f"farthing-{session.id}.md"
-    write_export(session.recorder.events, driver.directory / expand(name))
+    session.export(driver.directory / expand(name))
     driver.screen.conversation.say(f"Wrote {name}.")
 
 
 async def copy(driver: "Driver", _: str) -> None:
-    replies = (
-        event.text for event in reversed(driver.controls.session.recorder.events) if isinstance(event, Reply)
-    )
+    replies = (event.text for event in reversed(driver.session.events) if isinstance(event, Reply))
     if not (text := next(filter(None, replies), "")):
         raise UsageError("There is no answer to copy yet.")
     driver.screen.app.copy_to_clipboard(text)

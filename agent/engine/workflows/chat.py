@@ -1,0 +1,29 @@
+"""A message in a conversation."""
+
+from agent.core.errors import ToolError
+from agent.engine.workflows.base import Stop
+from agent.engine.workflows.editing import EditingWorkflow
+from agent.permissions.requests import RunTests
+
+# The user is there to say whether a failure matters.
+_MOST_HANDBACKS = 1
+
+
+class Chat(EditingWorkflow):
+    """Checks the work only if files have changed, and only if the user lets the tests run."""
+
+    async def after_answer(self) -> Stop | None:
+        if not await self._needs_check():
+            return Stop("done")
+        return await self.judge_answer(min(self.runtime.policy.max_handbacks, _MOST_HANDBACKS))
+
+    async def _needs_check(self) -> bool:
+        suite = self.runtime.suite
+        if not suite.awaits_check:
+            return bool(self.last_check.problem)
+        if suite.command:
+            try:
+                await self.runtime.gate.admit(RunTests(suite.command))
+            except ToolError:
+                return False
+        return True

@@ -1,0 +1,9 @@
+"""The workflow for each kind of session."""
+
+from agent.engine.workflows.base import Workflow
+from agent.engine.workflows.chat import Chat
+from agent.engine.workflows.fix import Fix
+from agent.engine.workflows.questions import Ask, Explore
+from agent.events import Kind
+
+WORKFLOWS: dict[Kind, type[Workflow]] = {"fix": Fix, "chat": Chat, "ask": Ask, "explore": Explore}

@@ -1,0 +1,80 @@
+"""What a call asks to do, and the question and answer that may follow."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from agent.events import Call, Effect
+
+
+@dataclass(frozen=True)
+class EditFiles:
+    """To change files in the repository."""
+
+    diff: str
+
+    @property
+    def detail(self) -> str:
+        return self.diff
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    """To run a line of shell."""
+
+    command: str
+
+    @property
+    def detail(self) -> str:
+        return self.command
+
+
+@dataclass(frozen=True)
+class RunTests(RunCommand):
+    """To run the project's test command, perhaps with a filter."""
+
+
+@dataclass(frozen=True)
+class UseService:
+    """To call something outside the repository, such as a tool of an MCP server."""
+
+    name: str
+    """The words by which the user's rules know it."""
+    arguments: str
+
+    @property
+    def detail(self) -> str:
+        return f"{self.name} {self.arguments}"
+
+
+Action = EditFiles | RunCommand | UseService
+
+
+@dataclass(frozen=True)
+class ApprovalRequest:
+    """A question for the user."""
+
+    action: Action
+    call: Call | None = None
+    """None where the runtime itself wants to act, as in the check after the work."""
+    scope: str = ""
+    """What an answer of "always" would allow for the rest of the session, in words for the user."""
+
+    @property
+    def effect(self) -> Effect:
+        return "write" if isinstance(self.action, EditFiles) else "execute"
+
+    @property
+    def detail(self) -> str:
+        return self.action.detail
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The user's decision."""
+
+    allowed: bool
+    always: bool = False
+    reason: str = ""
+
+
+Approver = Callable[[ApprovalRequest], Awaitable[Answer]]
