@@ -4,6 +4,7 @@ from pathlib import Path
 
 from agent.settings.locations import state_folder
 from agent.settings.schema import Settings
+from agent.workspace.fingerprint import Fingerprint
 from agent.workspace.paths import Paths
 from agent.workspace.secrets import Redactor
 from agent.workspace.shell import Shell
@@ -25,3 +26,7 @@ class Workspace:
 
     def redact(self, text: str) -> str:
         return self.redactor.redact(text)
+
+    def fingerprint(self) -> Fingerprint:
+        """Differs from an earlier one if any file that is not ignored has been written, added or removed."""
+        return self.snapshots.fingerprint()

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from agent.core.errors import UsageError
 from agent.core.outcome import FileChange
+from agent.workspace.fingerprint import Fingerprint, take_fingerprint
 from agent.workspace.paths import Paths
 from agent.workspace.snapshots.chains import by_path, net_changes
 from agent.workspace.snapshots.listing import Lister
@@ -46,6 +48,10 @@ class Snapshots:
             keep(self._store, snapshot)
             prune_daily(self._store, scratch)
             return snapshot
+
+    def fingerprint(self) -> Fingerprint:
+        with self._store.scratch() as scratch:
+            return take_fingerprint(self.root, partial(self._lister.names, scratch))
 
     def holds(self, snapshot: str) -> bool:
         """False once it has been pruned, or the store deleted."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.core.errors import UsageError
 from agent.workspace.git import Git
 from agent.workspace.snapshots.store import Store
 
@@ -56,6 +57,19 @@ class Lister:
                 tracked = set(Git(folder).lookup("ls-files", "-z").split("\0")) - files
                 listing.tracked_anyway.update(prefix + name for name in tracked if lies_in(name, left_out))
         return listing
+
+    def names(self, scratch: Path, prefix: str = "") -> list[str]:
+        """The files that are tracked or not ignored. It is quicker than `listing`."""
+        folder = self._root / prefix
+        rules = scratch / "excludes"
+        rules.write_bytes(self._rules(folder))
+        arguments = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        settings = {"core.excludesFile": str(rules)}
+        if (folder / ".git").exists():
+            with suppress(UsageError):
+                return Git(folder).with_settings(settings).names(*arguments)
+        git = self._store.git(folder).with_index(scratch / "empty")
+        return git.with_settings(settings).names(*arguments)
 
     def _survey(self, folder: Path, scratch: Path) -> tuple[set[str], set[str]]:
         """Against an empty index git calls every file untracked or ignored, and opens none of them."""
