@@ -7,7 +7,7 @@ Stored sessions must open in every later release: add fields only with defaults,
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from agent.core.accounting import Prices, Split, Usage
+from agent.core.accounting import Discount, Offers, Prices, Split, Usage
 from agent.core.outcome import FileChange, Outcome, Part
 from agent.core.policy import Policy
 from agent.core.traits import Effect as Effect
@@ -55,6 +55,8 @@ class ModelProfile:
     """How long an unused prefix stays cached, where the provider says."""
     vision: bool = False
     sampling: dict[str, Any] = field(default_factory=dict)
+    offers: Offers = field(default=Offers(), compare=False)
+    """They shape no request, so a change in them alone is no change of configuration."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class Notice(Event):
 
 @dataclass(frozen=True)
 class Billed(Event):
-    """One answered request. Recorded before its reply is read."""
+    """One request that the provider may charge for. Recorded before its reply is read."""
 
     type = "usage"
     turn: int
@@ -153,8 +155,13 @@ class Billed(Event):
     prices: Prices | None = None
     reusable_tokens: int = 0
     """How much of `split.total` repeats the start of the request before."""
-    purpose: Literal["step", "summary"] = "step"
+    purpose: Literal["step", "summary", "lost"] = "step"
+    """A lost request broke off or was interrupted. It has no reply, but the provider may charge for it."""
     seconds: float = 0.0
+    discounts: tuple[Discount, ...] = ()
+    """Why `prices` are not the model's standard ones."""
+    cost_reported: bool = False
+    """The cost is the provider's own figure, not worked out from `prices`."""
 
 
 @dataclass(frozen=True)

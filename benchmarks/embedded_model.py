@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import psutil
 
+from agent.context.messages import Message
 from agent.models.base import Prompt
 from agent.models.connect import connect
 from agent.settings.schema import Settings
@@ -34,7 +35,7 @@ async def main(name):
     model, peak = await with_peak_memory(connect(name, Settings(), print))
     print(f"ready in {time.monotonic() - start:.0f} s, peak {peak:.1f} GB")
     times = [time.monotonic()]
-    prompt = Prompt([{"role": "user", "content": QUESTION}], [], max_tokens=80)
+    prompt = Prompt([Message("user", QUESTION)], [], max_tokens=80)
     completion, peak = await with_peak_memory(
         model.complete(prompt, lambda _: times.append(time.monotonic()))
     )

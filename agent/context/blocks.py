@@ -8,10 +8,22 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.context.messages import Message, Piece, Segment
+from agent.context.reasoning import reasoning_of, without_bound_reasoning
+from agent.core.accounting import Usage
 from agent.core.outcome import join_parts
 from agent.core.resources import phrases, prompt_text
 from agent.core.tokens import count_tokens
-from agent.events import Call, Configured, Folded, Notice, Observation, Reply, ToolResult, UserMessage
+from agent.events import (
+    Call,
+    Configured,
+    Folded,
+    ModelProfile,
+    Notice,
+    Observation,
+    Reply,
+    ToolResult,
+    UserMessage,
+)
 
 Addition = UserMessage | Notice | Observation
 # Providers scale a large image down to about this.
@@ -26,21 +38,31 @@ class Block:
     lead: Reply | Folded | None = None
     results: list[ToolResult] = field(default_factory=list)
     additions: list[Addition] = field(default_factory=list)
-    _rendered: tuple[bool, list[Message]] | None = None
+    origin: str = ""
+    """For a step, the model that wrote the reply."""
+    usage: Usage | None = None
+    """For a step, what the reply was billed."""
+    _rendered: list[Message] = field(default_factory=list)
+    _rendered_for: ModelProfile | None = None
 
     def add(self, event: ToolResult | Addition) -> None:
         if isinstance(event, ToolResult):
             self.results.append(event)
         else:
             self.additions.append(event)
-        self._rendered = None
+        self._rendered_for = None
+
+    def with_addition(self, event: Addition) -> "Block":
+        return replace(self, additions=[*self.additions, event], _rendered_for=None)
 
     def without_thinking(self) -> "Block":
-        """Thinking blocks are signed over all that came before, so they cannot outlive a rewrite."""
-        if not isinstance(self.lead, Reply) or "thinking_blocks" not in self.lead.extras:
+        """As it is sent once the history before it has been rewritten."""
+        if not isinstance(self.lead, Reply):
             return self
-        extras = {key: value for key, value in self.lead.extras.items() if key != "thinking_blocks"}
-        return replace(self, lead=replace(self.lead, extras=extras), _rendered=None)
+        extras = without_bound_reasoning(self.lead.extras)
+        if extras == self.lead.extras:
+            return self
+        return replace(self, lead=replace(self.lead, extras=extras), _rendered_for=None)
 
     def only_lasting(self) -> "Block":
         lasting: list[Addition] = [
@@ -48,36 +70,14 @@ class Block:
             for event in self.additions
             if isinstance(event, UserMessage) or (isinstance(event, Notice) and event.lasting)
         ]
-        return self if lasting == self.additions else replace(self, additions=lasting, _rendered=None)
+        return self if lasting == self.additions else replace(self, additions=lasting, _rendered_for=None)
 
-    def messages(self, as_text: bool) -> list[Message]:
-        if self._rendered is None or self._rendered[0] != as_text:
-            self._rendered = (as_text, self._render(as_text))
-        return self._rendered[1]
-
-    def _render(self, as_text: bool) -> list[Message]:
-        match self.lead:
-            case None:
-                return _user([], self.additions)
-            case Folded(state=state):
-                return [_bridge(), *_user([Piece.of("state", join_parts(state))], self.additions)]
-            case Reply(calls=calls) if calls and not as_text:
-                return [_assistant(self.lead), *self._tool_messages(calls)]
-            case Reply(calls=calls):
-                results = [self._result(call, "<tool_response>\n{}\n</tool_response>") for call in calls]
-                return [_assistant_in_text(self.lead), *_user(results, self.additions)]
-
-    def _tool_messages(self, calls: tuple[Call, ...]) -> list[Message]:
-        spoken = next(
-            (n for n, event in enumerate(self.additions) if isinstance(event, UserMessage)),
-            len(self.additions),
-        )
-        pieces = [[self._result(call, "{}")] for call in calls]
-        pieces[-1] += map(_piece, self.additions[:spoken])
-        messages = [Message.of("tool", p, tool_call_id=c.id) for c, p in zip(calls, pieces, strict=True)]
-        if said := _user([], self.additions[spoken:]):
-            messages += [_bridge(), *said]
-        return messages
+    def messages(self, model: ModelProfile) -> list[Message]:
+        """As this model is to see them. They are counted once, and kept until something changes."""
+        if self._rendered_for is not model:
+            self._rendered = self._render(model)
+            self._rendered_for = model
+        return self._rendered
 
     def result_text(self, call: Call) -> str:
         texts = [
@@ -86,6 +86,42 @@ class Block:
             if call.id in (result.call.id, result.plan)
         ]
         return "\n".join(filter(None, texts)) or "(no output)"
+
+    def _render(self, model: ModelProfile) -> list[Message]:
+        if self.lead is None:
+            return _user([], self.additions)
+        if isinstance(self.lead, Folded):
+            state = Piece.of("state", join_parts(self.lead.state))
+            return [_bridge(), *_user([state], self.additions)]
+        reply = self.lead if self.origin == model.name else _without_reasoning(self.lead)
+        if reply.calls and model.tool_calls == "native":
+            return [self._assistant(reply, reply.text, reply.calls), *self._tool_messages(reply.calls)]
+        results = [self._result(call, "<tool_response>\n{}\n</tool_response>") for call in reply.calls]
+        return [self._assistant(reply, _with_calls_as_text(reply), ()), *_user(results, self.additions)]
+
+    def _assistant(self, reply: Reply, text: str, calls: tuple[Call, ...]) -> Message:
+        words = Piece.of("history", text)
+        call_tokens = sum(
+            count_tokens(call.name) + count_tokens(compact_json(call.arguments)) for call in calls
+        )
+        reasoning = reasoning_of(reply, self.origin, self.usage, words.segment.tokens + call_tokens)
+        other_tokens = call_tokens + (reasoning.tokens if reasoning else 0)
+        pieces = [words, Piece("", Segment("history", other_tokens))]
+        return Message.of("assistant", pieces, calls=calls, reasoning=reasoning)
+
+    def _tool_messages(self, calls: tuple[Call, ...]) -> list[Message]:
+        """Notices join the last result. The user's words need a message of their own, after a bridge."""
+        from_user = [index for index, event in enumerate(self.additions) if isinstance(event, UserMessage)]
+        first_from_user = min(from_user, default=len(self.additions))
+        messages = []
+        for call in calls:
+            pieces = [self._result(call, "{}")]
+            if call is calls[-1]:
+                pieces += map(_piece, self.additions[:first_from_user])
+            messages.append(Message.of("tool", pieces, answers=call.id))
+        if said := _user([], self.additions[first_from_user:]):
+            messages += [_bridge(), *said]
+        return messages
 
     def _result(self, call: Call, wrapper: str) -> Piece:
         return Piece.of("results", wrapper.format(self.result_text(call)), call.id)
@@ -100,8 +136,9 @@ def system_messages(configured: Configured) -> list[Message]:
 
 
 def schema_tokens(tools: tuple[dict[str, Any], ...]) -> int:
-    wire = [{"type": "function", "function": tool} for tool in tools]
-    return count_tokens(compact_json(wire)) if tools else 0
+    """Providers do not say how they present tools, so they are counted as they are most often sent."""
+    wrapped = [{"type": "function", "function": tool} for tool in tools]
+    return count_tokens(compact_json(wrapped)) if tools else 0
 
 
 def compact_json(value: object) -> str:
@@ -126,41 +163,28 @@ def _piece(event: Addition) -> Piece:
 
 
 def _user(pieces: list[Piece], additions: list[Addition]) -> list[Message]:
-    if not pieces and not additions:
+    pieces = [*pieces, *map(_piece, additions)]
+    if not pieces:
         return []
-    message = Message.of("user", [*pieces, *map(_piece, additions)])
-    if urls := [url for event in additions if isinstance(event, UserMessage) for url in event.images]:
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-        content = [{"type": "text", "text": message.wire["content"]}, *images]
-        pictures = Segment("task", _IMAGE_TOKENS * len(images))
-        message = Message(message.wire | {"content": content}, (*message.segments, pictures))
-    return [message]
+    images = tuple(url for event in additions if isinstance(event, UserMessage) for url in event.images)
+    if images:
+        pieces.append(Piece("", Segment("task", _IMAGE_TOKENS * len(images))))
+    return [Message.of("user", pieces, images=images)]
 
 
 def _bridge() -> Message:
+    """A few words from the assistant, where two messages from the user's side would otherwise meet."""
     return Message.of("assistant", [Piece.of("state", phrases("state")["bridge"])])
 
 
-def _assistant(reply: Reply) -> Message:
-    functions = [{"name": call.name, "arguments": compact_json(call.arguments)} for call in reply.calls]
-    tokens = sum(count_tokens(text) for function in functions for text in function.values())
-    calls = [
-        {"id": call.id, "type": "function", "function": function, **call.extras}
-        for call, function in zip(reply.calls, functions, strict=True)
-    ]
-    pieces = [Piece.of("history", reply.text), Piece("", Segment("history", tokens + _reasoning(reply)))]
-    message = Message.of("assistant", pieces, tool_calls=calls, **reply.extras)
-    message.wire["content"] = reply.text if reply.text.strip() else None
-    return message
+def _without_reasoning(reply: Reply) -> Reply:
+    calls = tuple(replace(call, extras={}) for call in reply.calls)
+    return replace(reply, calls=calls, extras={})
 
 
-def _assistant_in_text(reply: Reply) -> Message:
-    calls = (json.dumps({"name": c.name, "arguments": c.arguments}, ensure_ascii=False) for c in reply.calls)
-    text = "\n".join([reply.text, *(f"<tool_call>{call}</tool_call>" for call in calls)]).strip()
-    pieces = [Piece.of("history", text or "(no reply)"), Piece("", Segment("history", _reasoning(reply)))]
-    return Message.of("assistant", pieces, **reply.extras)
-
-
-def _reasoning(reply: Reply) -> int:
-    """Reasoning takes room in later prompts only where it is sent back."""
-    return count_tokens(reply.reasoning) if reply.extras else 0
+def _with_calls_as_text(reply: Reply) -> str:
+    lines = [reply.text]
+    for call in reply.calls:
+        written = json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
+        lines.append(f"<tool_call>{written}</tool_call>")
+    return "\n".join(lines).strip() or "(no reply)"

@@ -10,6 +10,7 @@ from agent.context.blocks import Block, schema_tokens, system_messages
 from agent.context.messages import Message, Request
 from agent.context.pricing import Experience
 from agent.context.state import TaskState
+from agent.core.accounting import Usage
 from agent.core.outcome import Code
 from agent.core.policy import Policy
 from agent.events import (
@@ -43,6 +44,7 @@ class Transcript:
         self.steps: list[Block] = []
         self.call_ids: set[str] = set()
         self._model = ""
+        self._last_usage: Usage | None = None
         self._system: list[Message] = []
         self._schema_tokens = 0
         for event in events:
@@ -55,8 +57,9 @@ class Transcript:
                 self._configure(event)
             case Billed():
                 self.experience.learn(event)
+                self._last_usage = event.usage
             case Reply():
-                self.steps.append(Block(self.state.step, event))
+                self.steps.append(Block(self.state.step, event, origin=self._model, usage=self._last_usage))
                 self.call_ids.update(call.id for call in event.calls)
             case Observation(shown=()):
                 pass
@@ -83,8 +86,9 @@ class Transcript:
         return self.render(self.opening, self.layers, self.steps)
 
     def render(self, opening: Block, layers: list[Block], steps: list[Block]) -> Request:
-        as_text = self.configured.model.tool_calls == "text"
-        groups = [self._system, *(block.messages(as_text) for block in (opening, *layers, *steps))]
+        model = self.configured.model
+        as_text = model.tool_calls == "text"
+        groups = [self._system, *(block.messages(model) for block in (opening, *layers, *steps))]
         ends = [length - 1 for length in accumulate(map(len, groups))]
         # Besides the end, mark each prefix that a fold can leave standing.
         spare = ends[-2] if len(groups[-1]) > _LOOK_BACK_MESSAGES else ends[0]
@@ -97,7 +101,7 @@ class Transcript:
         )
 
     def block_tokens(self, block: Block) -> int:
-        return sum(message.tokens for message in block.messages(self.configured.model.tool_calls == "text"))
+        return sum(message.tokens for message in block.messages(self.configured.model))
 
     def after(self, fold: Folded) -> tuple[Block, list[Block], list[Block]]:
         """The opening, layers and steps that a fold would leave."""

@@ -1,14 +1,21 @@
 """Tokens and what they cost. None always means unknown, never zero."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
 
 Number = TypeVar("Number", int, float)
+Discount = Literal["flex", "off_peak", "long_cache"]
+
+LONG_CACHE_SECONDS = 3600
+# Anthropic charges this multiple of the input price to keep a prefix for that long.
+_LONG_CACHE_FACTOR = 2
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens of one request, or of several together."""
+
     prompt_tokens: int = 0
     """Cache reads and writes included."""
     completion_tokens: int = 0
@@ -51,17 +58,37 @@ class Prices:
     """Other prices for a whole request whose prompt exceeds a size, smallest size first."""
 
     def at(self, prompt_tokens: int) -> "Prices":
-        return next((prices for above, prices in reversed(self.tiers) if prompt_tokens > above), self)
+        for size, prices in reversed(self.tiers):
+            if prompt_tokens > size:
+                return prices
+        return self
+
+    def with_long_cache(self, share: float = 1.0) -> "Prices":
+        """The prices when this share of the tokens written to the cache is kept for an hour."""
+        write = share * self.input * _LONG_CACHE_FACTOR + (1 - share) * self.cache_write
+        tiers = tuple((size, prices.with_long_cache(share)) for size, prices in self.tiers)
+        return replace(self, cache_write=write, tiers=tiers)
 
     def cost(self, usage: Usage) -> float:
         prices = self.at(usage.prompt_tokens)
-        read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
+        read = usage.cached_tokens or 0
+        written = usage.cache_write_tokens or 0
         return (
             max(usage.prompt_tokens - read - written, 0) * prices.input
             + read * prices.cache_read
             + written * prices.cache_write
             + usage.completion_tokens * prices.output
         ) / 1e6
+
+
+@dataclass(frozen=True)
+class Offers:
+    """The lower prices that a provider has for a model, besides its standard ones."""
+
+    flex: Prices | None = None
+    """For requests that may be slow, or turned away when the provider is busy."""
+    off_peak: Prices | None = None
+    """For certain hours of the day."""
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class Requester:
         async with budget.exclusive():
             length = budget.reserve(expected, min(filter(None, limits)), profile.prices)
             prompt = Prompt(
-                request.wire, list(request.tools), length, request.cache_marks, policy.parallel_tool_calls
+                request.messages, request.tools, length, request.cache_marks, policy.parallel_tool_calls
             )
             started = time.monotonic()
             completion = await complete_with_retries(self.model, prompt, on_delta, on_failure, self._retries)

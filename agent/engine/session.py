@@ -140,7 +140,7 @@ class Session:
         if message:
             check_room(self.transcript, message.text)
             self._recorder.emit(message)
-        elif self.transcript.request().messages[-1].wire["role"] == "assistant":
+        elif self.transcript.request().messages[-1].role == "assistant":
             self._recorder.notify("resume")
         for observation in attached.observations:
             self._recorder.deliver(observation)

@@ -130,7 +130,7 @@ class _Opener:
         if not self._workflow.read_only:
             self._workspace.shell.check()
 
-        warm_up(choice.name)
+        warm_up(choice.name, settings)
         if choice.note:
             self._warn(choice.note)
         model = await connect(choice.name, settings, lambda text: self._subscriber(Progress(text)))

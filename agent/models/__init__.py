@@ -1,1 +1,1 @@
-"""Language models: providers through litellm, and the embedded one."""
+"""Language models: providers, reached through one transport for each protocol, and the embedded model."""

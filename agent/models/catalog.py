@@ -7,65 +7,67 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from agent.core.accounting import Prices
-
 Entry = dict[str, Any]
 
-_TIER = re.compile(r"input_cost_per_token_above_(\d+)k_tokens")
+_MODELS_FILE = "model_prices_and_context_window_backup.json"
+_PROVIDERS_FILE = "provider_endpoints_support_backup.json"
+# In the models file, each entry starts and ends on a line with this indentation.
+_ENTRY_LINE = b"\n    "
+
+
+def _read(name: str) -> bytes:
+    litellm = find_spec("litellm")
+    assert litellm and litellm.origin
+    return Path(litellm.origin).with_name(name).read_bytes()
 
 
 @cache
-def _data(name: str) -> dict[str, Any]:
-    litellm = find_spec("litellm")
-    assert litellm and litellm.origin
-    data: dict[str, Any] = json.loads(Path(litellm.origin).with_name(f"{name}_backup.json").read_bytes())
-    return data
+def _provider_names() -> frozenset[str]:
+    return frozenset(json.loads(_read(_PROVIDERS_FILE))["providers"])
 
 
 def is_provider(word: str) -> bool:
-    return word in _data("provider_endpoints_support")["providers"]
+    return word in _provider_names()
+
+
+@cache
+def all_entries() -> dict[str, Entry]:
+    entries: dict[str, Entry] = json.loads(_read(_MODELS_FILE))
+    return entries
+
+
+@cache
+def _listed_entry(name: str) -> Entry:
+    """Parses just the one entry, which takes a tenth of the time and none of the memory of all 7,000."""
+    data = _read(_MODELS_FILE)
+    if not data.startswith(b"{" + _ENTRY_LINE + b'"'):
+        return all_entries().get(name, {})
+    key = _ENTRY_LINE + json.dumps(name).encode() + b": "
+    found = data.find(key + b"{\n")
+    if found < 0:
+        return {}
+    end = data.index(_ENTRY_LINE + b"}", found)
+    entry: Entry = json.loads(data[found + len(key) : end] + b"}")
+    return entry
 
 
 def entry_named(name: str) -> Entry:
     """Empty for an unknown name."""
-    entries = _data("model_prices_and_context_window")
-    entry: Entry = entries.get(name, {})
-    return entries.get(entry["alias_of"], {}) if "alias_of" in entry else entry
+    entry = _listed_entry(name)
+    if "alias_of" in entry:
+        return _listed_entry(entry["alias_of"])
+    return entry
 
 
 def entry_at(provider: str, model: str) -> Entry:
     """Some providers' models are listed without a prefix. Another provider's price never stands in."""
+    prefixed = entry_named(f"{provider}/{model}")
+    if prefixed:
+        return prefixed
     bare = entry_named(model)
-    return entry_named(f"{provider}/{model}") or (bare if provider_of(bare) == provider else {})
+    return bare if provider_of(bare) == provider else {}
 
 
 def provider_of(entry: Entry) -> str:
     # Two providers are listed by route, as in vertex_ai-anthropic_models.
     return re.sub(r"(?<=^vertex_ai)-.*|(?<=^bedrock)_converse", "", entry.get("litellm_provider", ""))
-
-
-def prices_of(entry: Entry) -> Prices | None:
-    if ranges := entry.get("tiered_pricing"):
-        entry, tiers = ranges[0], [(int(tier["range"][0]), tier) for tier in ranges[1:]]
-    else:
-        sizes = sorted(int(match[1]) for key in entry if (match := _TIER.fullmatch(key)))
-        tiers = [(size * 1000, _above(entry, size)) for size in sizes]
-    above = tuple((size, prices) for size, tier in tiers if (prices := _per_million(tier)))
-    return _per_million(entry, above)
-
-
-def _above(entry: Entry, size: int) -> Entry:
-    suffix = f"_above_{size}k_tokens"
-    return entry | {key.removesuffix(suffix): cost for key, cost in entry.items() if key.endswith(suffix)}
-
-
-def _per_million(entry: Entry, tiers: tuple[tuple[int, Prices], ...] = ()) -> Prices | None:
-    plain, output = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
-    if plain is None or output is None:
-        return None
-    read = entry.get("cache_read_input_token_cost", plain)
-    # A write listed at 0 means no surcharge: those tokens are still input.
-    write = entry.get("cache_creation_input_token_cost") or plain
-    costs: list[Any] = [plain, output, read, write]
-    plain, output, read, write = (round(cost * 1e6, 9) for cost in costs)
-    return Prices(plain, output, read, write, tiers)

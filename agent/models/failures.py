@@ -1,95 +1,112 @@
 """Sorts a failed request into one of our errors, with one line that names the cause."""
 
+import json
 import re
 import time
-from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
-
-import httpx
 
 from agent.core.errors import ProviderError
 from agent.models.base import TransientError, WindowExceededError
 from agent.models.routes import Route
+from agent.models.transports.base import RefusedError
 from agent.workspace.secrets import Redactor
 
 _OVERFLOW = re.compile(
-    r"ContextWindowExceeded|context_length_exceeded|exceed_context_size|maximum context length"
-    r"|prompt is too long|exceeds? (the )?(available |maximum )?context|longer than the maximum model length",
-    re.IGNORECASE,
+    r"""
+      ContextWindowExceeded | context_length_exceeded | exceed_context_size | request_too_large
+    | maximum\ (context|prompt)\ length
+    | (prompt|input)\ is\ too\ long
+    | exceeds?\ (the\ )?(available\ |maximum\ |model's\ )*context
+    | longer\ than\ the\ maximum\ model\ length
+    | (greater|longer)\ than\ the\ context\ length
+    | context\ (length\ of\ only|the\ overflows)
+    | reduce\ the\ length\ of\ the\ messages
+    | input\ token\ count.{0,40}exceeds
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|Insufficient Balance")
+# Inside a stream, an error has no status. These kinds would fail in the same way again.
+_LASTING_KINDS = re.compile(
+    r'"(invalid_request_error|invalid_prompt|authentication_error|permission_error|billing_error'
+    r'|\w+_policy(_violation)?)"'
+)
+# Gemini says in the body how long to wait.
+_RETRY_DELAY = re.compile(r"retryDelay\W+([0-9]+(?:\.[0-9]+)?)s")
+_PASSING_STATUSES = (408, 409, 429, 498)
 # litellm puts the names of its own classes before the provider's words.
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)(?::| -) *)+")
-_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
+_MESSAGE = re.compile(r'"(?:message|error|detail)": ?("(?:[^"\\]|\\.)+")')
 _LONGEST_DETAIL = 300
 
 
 def key_refused(route: Route) -> str:
     if route.key:
-        return f"{route.place} refused the key in {route.key_variable}."
+        return f"{route.place} refused {route.key_source}."
     if not route.address:
         return f"{route.place} found no valid credentials. litellm's page for that provider names them."
-    return f"{route.place} wants credentials: set {route.key_variable}."
+    return f"{route.place} wants credentials: set {route.key_variable}, or run `agent login --api-base`."
 
 
-def unreachable(route: Route, error: BaseException) -> str:
-    return f"Cannot reach {route.place}: {_detail(route, error) or 'no answer'}"
+def unreachable(route: Route, reason: str) -> str:
+    return f"Cannot reach {route.place}: {detail(route, reason)}"
 
 
-def classify(error: Exception, route: Route, has_answered: bool, streaming: bool) -> ProviderError:
-    chain = list(_causes(error))
-    for cause in chain:
-        if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
-            # A server that has answered may be restarting. One that never has is likely the wrong address.
-            return (TransientError if has_answered else ProviderError)(unreachable(route, cause))
-    refusal = next((cause.response for cause in chain if isinstance(cause, httpx.HTTPStatusError)), None)
-    status, detail = _own_status(error) if refusal is None else refusal.status_code, _detail(route, error)
-    words = " ".join(f"{type(cause).__name__} {cause} {getattr(cause, 'code', '')}" for cause in chain)
+def broke_off(route: Route, reason: str) -> TransientError:
+    return TransientError(
+        f"The reply from {route.place} broke off: {detail(route, reason) or 'no reason given'}"
+    )
+
+
+def classify(refusal: RefusedError, route: Route) -> ProviderError:
+    status = refusal.status
+    words = detail(route, refusal.body)
     if status == 401:
-        return ProviderError(f"{key_refused(route)} ({detail})")
-    if status != 429 and _OVERFLOW.search(words):
-        return WindowExceededError(f"The prompt does not fit the window of {route.model}: {detail}")
-    # Gemini's request goes out only when its stream is first read, so a refusal can come while streaming.
-    if (streaming and refusal is None) or any(isinstance(cause, httpx.TransportError) for cause in chain):
-        return TransientError(f"The reply from {route.place} broke off: {detail}")
+        return ProviderError(f"{key_refused(route)} ({words})")
+    if status == 407:
+        return ProviderError(f"The proxy on the way to {route.place} wants credentials (HTTP 407).")
+    if status == 413 or (status != 429 and _OVERFLOW.search(refusal.body)):
+        return WindowExceededError(f"The prompt does not fit the window of {route.model}: {words}")
+    has_no_credit = bool(_NO_CREDIT.search(refusal.body))
     if status is None:
-        return ProviderError(f"Cannot call {route.name}: {detail}")
-    message = f"{route.place} answered HTTP {status}: {detail}"
-    if (status in (408, 409, 429) or status >= 500) and not _NO_CREDIT.search(words):
-        return TransientError(message, None if refusal is None else _retry_after(refusal))
+        if refusal.in_stream and not has_no_credit and not _LASTING_KINDS.search(refusal.body):
+            return broke_off(route, refusal.body)
+        return ProviderError(f"Cannot call {route.name}: {words}")
+    message = f"{route.place} answered HTTP {status}: {words}"
+    if (status in _PASSING_STATUSES or status >= 500) and not has_no_credit:
+        return TransientError(message, _wait_asked_for(refusal))
     return ProviderError(message)
 
 
-def _own_status(error: Exception) -> int | None:
-    # litellm gives this class, with a status of 500, to any exception that it did not foresee.
-    return None if type(error).__name__ == "APIConnectionError" else getattr(error, "status_code", None)
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _detail(route: Route, error: BaseException) -> str:
-    text = str(error).replace(route.key, "[key]") if route.key else str(error)
+def detail(route: Route, text: str) -> str:
+    """The provider's own words, on one line and without secrets."""
+    if key := route.key:
+        text = text.replace(key, "[key]")
     text = Redactor().redact(text[: 20 * _LONGEST_DETAIL])
-    text = (
-        match[1]
-        if (match := _MESSAGE.search(text))
-        else _WRAPPING.sub("", text).partition(" Original exception")[0]
-    )
-    text = "".join(c if c.isprintable() else " " for c in text.partition("Traceback (most")[0])
-    return " ".join(text.split())[:_LONGEST_DETAIL]
+    if message := _MESSAGE.search(text):
+        text = _unquoted(message[1])
+    else:
+        text = _WRAPPING.sub("", text).partition(" Original exception")[0]
+    text = text.partition("Traceback (most")[0]
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return " ".join(printable.split())[:_LONGEST_DETAIL]
 
 
-def _retry_after(refusal: httpx.Response) -> float | None:
-    value = refusal.headers.get("retry-after", "")
+def _unquoted(literal: str) -> str:
     try:
-        if re.fullmatch(r"[0-9.]+", value):
-            return float(value)
-        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+        return str(json.loads(literal, strict=False))
+    except ValueError:
+        return literal.strip('"')
+
+
+def _wait_asked_for(refusal: RefusedError) -> float | None:
+    header = refusal.retry_after
+    if not header:
+        delay = _RETRY_DELAY.search(refusal.body)
+        return float(delay[1]) if delay else None
+    try:
+        if re.fullmatch(r"[0-9.]+", header):
+            return float(header)
+        return max(parsedate_to_datetime(header).timestamp() - time.time(), 0)
     except ValueError:
         return None

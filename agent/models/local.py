@@ -12,11 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from agent.context.messages import Message
 from agent.core.accounting import Usage
 from agent.core.errors import ProviderError, UsageError
 from agent.events import Delta, ModelProfile
 from agent.models.background import Background
-from agent.models.base import Completion, Prompt, WindowExceededError
+from agent.models.base import Completion, DeltaListener, LossListener, Prompt, WindowExceededError
 from agent.models.local_weights import FILES, QUANTISATION, Weights, locate, preflight
 from agent.models.unicode import valid_copy
 
@@ -58,6 +59,10 @@ async def _prepare(weights: Weights, progress: Callable[[str], None]) -> None:
 
 
 class LocalModel:
+    """A model on this machine. It costs nothing, so a request that breaks off is no loss to book."""
+
+    warnings: tuple[str, ...] = ()
+
     def __init__(self, profile: ModelProfile, weights: Weights, timeout: float):
         self.profile = profile
         self._weights = weights
@@ -67,7 +72,8 @@ class LocalModel:
 
     async def loaded_worker(self) -> "_Worker":
         if not (self._worker and self._worker.stop.alive):
-            self._worker, folder = _Worker(), self._weights.quantised
+            self._worker = _Worker()
+            folder = self._weights.quantised
             try:
                 await self._worker.run(
                     "load", {"folder": str(folder), "seed": self.profile.sampling.get("seed")}
@@ -80,7 +86,9 @@ class LocalModel:
                 self.profile = replace(self.profile, context_window=limit)
         return self._worker
 
-    async def complete(self, prompt: Prompt, on_delta: Callable[[Delta], None]) -> Completion:
+    async def complete(
+        self, prompt: Prompt, on_delta: DeltaListener, on_loss: LossListener | None = None
+    ) -> Completion:
         deltas: list[Delta] = []
         ending: dict[str, Any] = {}
 
@@ -94,27 +102,28 @@ class LocalModel:
                     deltas.append(delta)
                     on_delta(delta)
 
-        sampling = {k: v for k, v in self.profile.sampling.items() if k in ("temperature", "top_p")}
-        messages = [{"role": m["role"], "content": _text(m["content"])} for m in prompt.messages]
+        sampling = {name: value for name, value in self.profile.sampling.items() if name != "seed"}
+        messages = [{"role": message.role, "content": _text(message)} for message in prompt.messages]
         request = {"messages": valid_copy(messages), "max_tokens": prompt.completion_limit(self.profile)}
         async with self._one_at_a_time:
             worker = await self.loaded_worker()
             await worker.run("complete", request | sampling, listen, self._timeout)
         if ending.get("finish") not in ("stop", "length"):
             raise ProviderError("The embedded model stopped in the middle of its reply.")
-        text, reasoning = ("".join(d.text for d in deltas if d.channel == c) for c in ("text", "reasoning"))
+        text = "".join(delta.text for delta in deltas if delta.channel == "text")
+        reasoning = "".join(delta.text for delta in deltas if delta.channel == "reasoning")
         return Completion(
             text, (), Usage(*ending["usage"]), reasoning, cut_short=ending["finish"] == "length"
         )
 
 
-def _text(content: str | list[dict[str, Any]]) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(part.get("text", "[an image, which this model cannot see]") for part in content)
+def _text(message: Message) -> str:
+    return message.text + "\n[an image, which this model cannot see]" * len(message.images)
 
 
 class _Worker:
+    """The process that holds the weights. Jobs and their answers are lines of JSON."""
+
     def __init__(self) -> None:
         self._process = subprocess.Popen(
             # -P keeps the script's neighbours from shadowing other modules.
@@ -136,8 +145,10 @@ class _Worker:
     ) -> None:
         try:
             self._send([job, arguments])
-            while "done" not in (message := await self._receive(silence)) and "error" not in message:
+            message = await self._receive(silence)
+            while "done" not in message and "error" not in message:
                 listen(message)
+                message = await self._receive(silence)
         except BaseException:
             # Nothing else interrupts it. The next request loads the weights again.
             self.stop()

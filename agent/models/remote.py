@@ -1,96 +1,166 @@
-"""A model behind an API, called through litellm."""
+"""A model behind an API: one attempt at a request, over whichever transport reaches it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from datetime import UTC, datetime
 
-import httpx
+from agent.core.accounting import Discount
+from agent.core.errors import ProviderError
+from agent.models import failures
+from agent.models.adjustments import Adjustments
+from agent.models.base import AdjustedError, Completion, DeltaListener, LossListener, Prompt, TransientError
+from agent.models.tariffs import is_off_peak
+from agent.models.transports.base import (
+    BrokenStreamError,
+    Json,
+    Reader,
+    RefusedError,
+    Transport,
+    UnreachableError,
+)
 
-from agent.events import Delta, ModelProfile
-from agent.models.base import Completion, Prompt, TransientError
-from agent.models.failures import classify
-from agent.models.library import litellm_import
-from agent.models.routes import COMPATIBLE, OLLAMA, Route
-from agent.models.stream import StreamReader
-from agent.models.unicode import valid_copy
-
-_CONNECT_SECONDS = 5
+# After a reply's ending, only its usage is still to come.
+_USAGE_SECONDS = 10
+# What a reader raises when an event does not have the shape that its protocol promises.
+_SHAPE_ERRORS = (AttributeError, IndexError, KeyError, TypeError)
 
 
 class RemoteModel:
-    def __init__(self, profile: ModelProfile, route: Route, timeout: float):
-        self.profile = profile
-        self._route = route
+    """Sends a prompt, reads the stream, and says what went wrong or what it cost."""
+
+    def __init__(self, transport: Transport, timeout: float, warnings: tuple[str, ...] = ()):
+        self.profile = transport.endpoint.profile
+        self.warnings = warnings
+        self.transport = transport
+        self._route = transport.endpoint.route
         self._timeout = timeout
+        self._adjustments = Adjustments()
         self._has_answered = False
 
-    async def complete(self, prompt: Prompt, on_delta: Callable[[Delta], None]) -> Completion:
-        litellm = await litellm_import().result()
-        stream = await self._step(litellm.acompletion(**self._request(prompt)))
-        reader = StreamReader(stream)
+    async def complete(
+        self, prompt: Prompt, on_delta: DeltaListener, on_loss: LossListener | None = None
+    ) -> Completion:
+        await self.transport.prepare()
+        prompt = replace(prompt, max_tokens=prompt.completion_limit(self.profile))
+        prompt = self._adjustments.apply_to_prompt(prompt)
+        body = _merged(self.transport.body(prompt), self.transport.endpoint.extra_body)
+        body = self._adjustments.apply_to_body(body)
+        reader = self.transport.reader()
+        sent_at = datetime.now(UTC)
         try:
-            while (chunk := await self._step(anext(stream, None), streaming=True)) is not None:
+            async with aclosing(self.transport.events(body, prompt)) as events:
+                await self._read(events, reader, on_delta)
+        except BaseException as error:
+            if on_loss and _may_be_billed(error, reader):
+                on_loss(self._priced(reader.so_far(), reader, prompt, sent_at))
+            if isinstance(error, RefusedError | UnreachableError | BrokenStreamError):
+                raise self._failure(error, prompt, body) from None
+            raise
+        return self._priced(reader.completion(), reader, prompt, sent_at)
+
+    async def _read(self, events: AsyncGenerator[Json], reader: Reader, on_delta: DeltaListener) -> None:
+        try:
+            while (event := await self._next(events, reader)) is not None:
                 self._has_answered = True
-                for delta in reader.add(chunk):
+                try:
+                    reader.read(event)
+                except _SHAPE_ERRORS:
+                    raise BrokenStreamError(f"it sent an event that makes no sense: {event!r:.100}") from None
+                for delta in reader.take_deltas():
                     on_delta(delta)
-        finally:
-            await stream.aclose()
+        except BrokenStreamError:
+            # A whole reply is not thrown away, and paid for again, because its usage was lost.
+            if not reader.is_finished:
+                raise
+        except RefusedError as refusal:
+            if not _read_rejected_call(refusal, reader):
+                raise
         if not reader.is_finished:
-            raise TransientError(f"The reply from {self._route.place} broke off.")
-        return reader.completion()
+            raise BrokenStreamError("it stopped before its end")
 
-    async def _step(self, step: Awaitable[Any], streaming: bool = False) -> Any:
+    async def _next(self, events: AsyncGenerator[Json], reader: Reader) -> Json | None:
         """The limit is on silence, so that a slow model may take as long as its reply needs."""
+        seconds = min(self._timeout, _USAGE_SECONDS) if reader.is_finished else self._timeout
         try:
-            async with asyncio.timeout(self._timeout):
-                return await step
+            async with asyncio.timeout(seconds):
+                return await anext(events, None)
         except TimeoutError:
-            raise TransientError(
-                f"{self._route.place} sent nothing for {self._timeout:g} s (the request_timeout setting)."
+            raise BrokenStreamError(
+                f"it sent nothing for {seconds:g} s (the request_timeout setting)."
             ) from None
-        except Exception as error:
-            failure = classify(error, self._route, self._has_answered, streaming)
-            # A server that says it is busy has answered too.
-            self._has_answered |= isinstance(failure, TransientError)
-            raise failure from None
 
-    def _request(self, prompt: Prompt) -> dict[str, Any]:
-        profile, route = self.profile, self._route
-        request = {
-            "model": route.name,
-            # Copies, since litellm changes what it is given.
-            "messages": valid_copy(prompt.messages),
-            "max_tokens": prompt.completion_limit(profile),
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            # Later than our own limit, whose message is clearer.
-            "timeout": httpx.Timeout(self._timeout + 1, connect=_CONNECT_SECONDS),
-            "max_retries": 0,
-            "num_retries": 0,
-            "drop_params": True,
-            **profile.sampling,
-        }
-        for at in prompt.cache_marks if profile.cache_marks else ():
-            request["messages"][at]["cache_control"] = {"type": "ephemeral"}
-        if prompt.tools:
-            request["tools"] = [{"type": "function", "function": tool} for tool in valid_copy(prompt.tools)]
-            if not prompt.parallel_tool_calls:
-                request["parallel_tool_calls"] = False
-        return request | (self._server_options() if route.address else {})
-
-    def _server_options(self) -> dict[str, Any]:
+    def _failure(self, error: Exception, prompt: Prompt, body: Json) -> ProviderError:
         route = self._route
-        assert route.address
-        # Given no key, litellm would send whichever it finds in the environment.
-        options: dict[str, Any] = {"api_base": route.address, "api_key": route.key or "none"}
-        if route.key_variable == "ANTHROPIC_AUTH_TOKEN":
-            # It travels in another header, which litellm sets when it finds the token itself.
-            del options["api_key"]
-        if route.provider in (OLLAMA, "anthropic"):
-            options["api_base"] = route.address.removesuffix("/v1")
-        if route.provider == OLLAMA:
-            options["num_ctx"] = self.profile.context_window
-        elif route.provider in COMPATIBLE and "reasoning_effort" in self.profile.sampling:
-            # It is otherwise dropped for a model that litellm has not heard of.
-            options["allowed_openai_params"] = ["reasoning_effort"]
-        return options
+        if isinstance(error, UnreachableError):
+            message = failures.unreachable(route, str(error))
+            # A server that has answered may be restarting. One that never has is likely the wrong address.
+            return TransientError(message) if self._has_answered else ProviderError(message)
+        self._has_answered = True
+        if not isinstance(error, RefusedError):
+            return failures.broke_off(route, str(error))
+        if change := self._adjustments.learn(error, prompt, body):
+            reason = failures.detail(route, error.body)
+            return AdjustedError(f"{route.place} refused the request ({reason}). It goes again {change}.")
+        return failures.classify(error, route)
+
+    def _priced(
+        self, completion: Completion, reader: Reader, prompt: Prompt, sent_at: datetime
+    ) -> Completion:
+        """A discount is booked only if the provider granted it, where it says."""
+        offers = self.profile.offers
+        prices = self.profile.prices
+        discounts: list[Discount] = []
+        if reader.service_tier == "flex" and offers.flex:
+            prices = offers.flex
+            discounts.append("flex")
+        elif offers.off_peak and is_off_peak(self.transport.endpoint.entry, sent_at):
+            prices = offers.off_peak
+            discounts.append("off_peak")
+        if prompt.long_cache and self.profile.cache_marks:
+            discounts.append("long_cache")
+            prices = prices and prices.with_long_cache(_long_share(reader))
+        if not discounts:
+            return completion
+        return replace(completion, prices=prices, discounts=tuple(discounts))
+
+
+def _long_share(reader: Reader) -> float:
+    written = reader.usage.cache_write_tokens if reader.usage else None
+    if not written or reader.long_cache_tokens is None:
+        return 1.0
+    return min(reader.long_cache_tokens / written, 1.0)
+
+
+def _may_be_billed(error: BaseException, reader: Reader) -> bool:
+    """Providers charge for what they generated, whether or not it arrived."""
+    if isinstance(error, UnreachableError):
+        return False
+    if isinstance(error, RefusedError):
+        return reader.has_begun
+    return True
+
+
+def _read_rejected_call(refusal: RefusedError, reader: Reader) -> bool:
+    """Groq checks calls itself, and reports a bad one as an error. That is the model's to put right."""
+    try:
+        error = json.loads(refusal.body)["error"]
+        if error["code"] != "tool_use_failed":
+            return False
+    except (ValueError, KeyError, TypeError):
+        return False
+    reader.reject_call(str(error.get("failed_generation") or ""), str(error.get("message"))[:500])
+    return True
+
+
+def _merged(body: Json, extra: Json) -> Json:
+    """Tables are merged at every depth, so that an extra field does not displace its neighbours."""
+    merged = dict(body)
+    for name, value in extra.items():
+        if isinstance(value, dict) and isinstance(merged.get(name), dict):
+            merged[name] = _merged(merged[name], value)
+        else:
+            merged[name] = value
+    return merged

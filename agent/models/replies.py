@@ -42,7 +42,7 @@ def read_reply(completion: Completion, turn: int, tools: Collection[str], used_i
 def _native_calls(completion: Completion) -> list[Call]:
     calls = []
     for raw in completion.calls:
-        call = _call(raw.name, raw.arguments)
+        call = _call(raw.name, raw.arguments, raw.problem)
         # No arguments at all is valid, unless the limit fell just before them.
         if (
             completion.cut_short

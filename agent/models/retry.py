@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from agent.core.errors import ProviderError
 from agent.events import Delta
-from agent.models.base import Completion, Model, Prompt, TransientError
+from agent.models.base import AdjustedError, Completion, Model, Prompt, TransientError
 
 _FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 30
@@ -25,6 +25,9 @@ async def complete_with_retries(
     while True:
         try:
             return await model.complete(prompt, on_delta)
+        except AdjustedError as error:
+            on_failure(str(error), 0.0)
+            continue
         except ProviderError as error:
             if not isinstance(error, TransientError) or not retries:
                 on_failure(str(error), None)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from agent.core.errors import UsageError
+from agent.models.providers import HOSTED
 from agent.models.routes import (
-    KEY_VARIABLES,
     Route,
     find_route,
     has_prefix,
@@ -15,28 +15,21 @@ from agent.models.routes import (
 from agent.settings.schema import Settings
 
 # In order of preference.
-DEFAULT_MODELS = {
-    "anthropic": "anthropic/claude-sonnet-5-5",
-    "openai": "openai/gpt-6.2-sol",
-    "gemini": "gemini/gemini-3.8-flash",
-    "deepseek": "deepseek/deepseek-v4-pro",
-    "mistral": "mistral/mistral-large-latest",
-    "xai": "xai/grok-4.7",
-    "groq": "groq/openai/gpt-oss-120b",
-    "openrouter": "openrouter/openai/gpt-6.2-sol",
-}
+DEFAULT_MODELS = {name: f"{name}/{provider.default_model}" for name, provider in HOSTED.items()}
 _NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The model of a run."""
+
     name: str
     note: str = ""
     """Says why, when the user did not name the model."""
 
 
 def found_keys() -> dict[str, str]:
-    """For each key variable that is set, the model it would choose, in order of preference."""
+    """For each key that is set or stored, the model it would choose, in order of preference."""
     routes = {name: find_route(name, Settings()) for name in DEFAULT_MODELS.values()}
     return {route.key_variable: name for name, route in routes.items() if route.key}
 
@@ -48,22 +41,26 @@ def choose_model(settings: Settings) -> Choice:
         return Choice(settings.model)
     if settings.api_base:
         return _served_model(settings)
-    for variable, name in found_keys().items():
-        return Choice(name, f"Using {name}, since {variable} is set. Choose another with --model.")
+    for name in DEFAULT_MODELS.values():
+        route = find_route(name, settings)
+        if route.key:
+            return Choice(name, f"Using {name}, with {route.key_source}. Choose another with --model.")
     raise UsageError(
         "No model is configured. Do one of these:\n"
-        f"  set a key: {', '.join(map(key_variable, KEY_VARIABLES))}\n"
+        "  store a key: agent login\n"
+        f"  set a key: {', '.join(map(key_variable, HOSTED))}\n"
         "  use your own server: --api-base http://127.0.0.1:8080/v1\n"
         "  run a small model on this machine: pip install '.[local]', then --model local"
     )
 
 
 def served_models(route: Route) -> list[str]:
-    from agent.models.server import Server  # httpx is slow to import
+    from agent.models.server import Server  # The HTTP client is slow to import
 
     with Server(route) as server:
-        # The user named no provider, so a name that looks like one's must not bring its key here.
-        return [f"hosted_vllm/{n}" if has_prefix(n) or is_local(n) else n for n in server.model_names()]
+        names = server.model_names()
+    # The user named no provider, so a name that looks like one's must not bring its key here.
+    return [f"hosted_vllm/{name}" if has_prefix(name) or is_local(name) else name for name in names]
 
 
 def _served_model(settings: Settings) -> Choice:

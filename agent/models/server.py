@@ -1,30 +1,60 @@
-"""Asks a self-hosted server what it serves, and with how large a window."""
+"""Asks a server what it serves, with how large a window, and at what price."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import httpx2
 
 from agent.core.errors import ProviderError, UsageError
+from agent.models.catalog import Entry
 from agent.models.failures import key_refused, unreachable
-from agent.models.routes import COMPATIBLE, OLLAMA, Route
+from agent.models.providers import OLLAMA
+from agent.models.routes import Route
+from agent.models.transports.anthropic import key_headers
+from agent.models.transports.connection import CONNECT_ERRORS, SETUP_ERRORS, Connection, with_path
+
+Json = dict[str, Any]
 
 _SECONDS = 3
+_HOSTED_SECONDS = 10
 _OLLAMA_LOAD_SECONDS = 120
 _OLLAMA_SMALLEST_WINDOW = 4096
+# OpenRouter's names for its prices, and the catalogue's.
+_PRICE_NAMES = {
+    "prompt": "input_cost_per_token",
+    "completion": "output_cost_per_token",
+    "input_cache_read": "cache_read_input_token_cost",
+    "input_cache_write": "cache_creation_input_token_cost",
+}
+
+
+@dataclass(frozen=True)
+class Window:
+    """A context window, as a server tells it."""
+
+    tokens: int
+    is_ollama: bool = False
+    trained_tokens: int | None = None
+    """The most that the model itself allows, which only Ollama can be asked to use."""
 
 
 class Server:
-    def __init__(self, route: Route):
-        assert route.address
+    """The pages on which a server describes itself."""
+
+    def __init__(self, route: Route, extra_headers: dict[str, str] | None = None):
         self._route = route
-        self._root = route.address.removesuffix("/v1")
-        self._listing = f"{self._root}/v1/models" if route.provider == OLLAMA else f"{route.address}/models"
-        headers = {"Authorization": f"Bearer {route.key}"} if route.key else {}
+        self._root = route.base.removesuffix("/v1")
+        self._connection = Connection(route.base)
         try:
-            self._client = httpx.Client(headers=headers)
-        except (ImportError, OSError, ValueError) as error:  # Bad proxy or certificate variables.
-            raise ProviderError(unreachable(route, error)) from error
+            self._client = httpx2.Client(**self._connection.client_options())
+        except SETUP_ERRORS as error:
+            raise self._unreachable(error) from error
+        if route.provider == "anthropic":
+            self._client.headers.update(key_headers(route))
+        elif route.key:
+            self._client.headers["Authorization"] = f"Bearer {route.key}"
+        self._client.headers.update(extra_headers or {})
 
     def __enter__(self) -> "Server":
         return self
@@ -32,11 +62,15 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def model_names(self) -> list[str]:
-        response = self._reach()
+    def models(self) -> dict[str, Entry]:
+        """Each model's name, with what the list says of it in the catalogue's terms."""
+        response = self.reach()
         if response is not None and response.status_code in (401, 403):
             raise ProviderError(key_refused(self._route))
-        names = [model["id"] for model in _items(_json(response), "data") if isinstance(model.get("id"), str)]
+        return _entries(response)
+
+    def model_names(self) -> list[str]:
+        names = list(self.models())
         if not names:
             raise UsageError(
                 f"{self._route.place} lists no models. Check the address, which usually ends in /v1, "
@@ -44,60 +78,115 @@ class Server:
             )
         return names
 
-    def window(self, progress: Callable[[str], None]) -> int | None:
+    def window(self, progress: Callable[[str], None]) -> Window | None:
         """None where the server does not tell. Raises ProviderError if it cannot be reached."""
-        response = self._reach()
-        if response is None or self._route.provider not in COMPATIBLE:
+        response = self.reach()
+        if response is None:
             return None
-        for model in _items(_json(response), "data"):
-            # The first is vLLM's field, and the second a LiteLLM proxy's.
-            size = _size(model, "max_model_len") or _size(model, "max_input_tokens")
-            if size and model.get("id") == self._route.model:
-                return size
-        llama_cpp = self._ask("/props").get("default_generation_settings")
-        return _size(llama_cpp, "n_ctx") or self._ollama_window(progress)
+        listed = _entries(response).get(self._route.model, {}).get("max_input_tokens")
+        tokens = listed or self._llama_cpp_window() or self._lm_studio_window()
+        return Window(tokens) if tokens else self._ollama_window(progress)
 
-    def _ollama_window(self, progress: Callable[[str], None]) -> int | None:
-        # Ollama settles a window only on loading a model, and later cuts a longer prompt without a word.
+    def reach(self) -> httpx2.Response | None:
+        """Fetches the model list. None if the server is there but does not give it in time."""
+        if self._route.provider in (OLLAMA, "anthropic"):
+            url = with_path(self._root, "/v1/models")
+        else:
+            url = with_path(self._route.base, "/models")
+        try:
+            return self._client.get(url, timeout=_SECONDS if self._route.address else _HOSTED_SECONDS)
+        except CONNECT_ERRORS as error:
+            raise self._unreachable(error) from error
+        except httpx2.HTTPError:
+            return None
+
+    def _llama_cpp_window(self) -> int | None:
+        return _size(self._ask("/props").get("default_generation_settings"), "n_ctx")
+
+    def _lm_studio_window(self) -> int | None:
+        for model in _items(self._ask("/api/v0/models"), "data"):
+            if model.get("id") == self._route.model:
+                return _size(model, "loaded_context_length")
+        return None
+
+    def _ollama_window(self, progress: Callable[[str], None]) -> Window | None:
+        # Ollama settles a window only on loading a model.
         running = self._ask("/api/ps")
         if "models" not in running:
             return None
-        if size := self._loaded_size(running):
-            return size
-        progress(f"Waiting for Ollama to load {self._route.model}")
-        self._ask("/api/generate", {"model": self._route.model, "stream": False}, _OLLAMA_LOAD_SECONDS)
-        return self._loaded_size(self._ask("/api/ps")) or _OLLAMA_SMALLEST_WINDOW
+        model = self._route.model
+        tokens = self._loaded_size(running)
+        if not tokens:
+            progress(f"Waiting for Ollama to load {model}")
+            self._ask("/api/generate", {"model": model, "stream": False}, _OLLAMA_LOAD_SECONDS)
+            tokens = self._loaded_size(self._ask("/api/ps")) or _OLLAMA_SMALLEST_WINDOW
+        facts = self._ask("/api/show", {"model": model}).get("model_info")
+        architecture = facts.get("general.architecture") if isinstance(facts, dict) else None
+        return Window(tokens, is_ollama=True, trained_tokens=_size(facts, f"{architecture}.context_length"))
 
-    def _loaded_size(self, running: dict[str, Any]) -> int | None:
+    def _loaded_size(self, running: Json) -> int | None:
         names = (self._route.model, f"{self._route.model}:latest")
         loaded = (model for model in _items(running, "models") if model.get("name") in names)
         return _size(next(loaded, None), "context_length")
 
-    def _reach(self) -> httpx.Response | None:
+    def _ask(self, path: str, body: Json | None = None, seconds: float = _SECONDS) -> Json:
+        method = "POST" if body else "GET"
         try:
-            return self._client.get(self._listing, timeout=_SECONDS)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
-            raise ProviderError(unreachable(self._route, error)) from error
-        except httpx.HTTPError:
-            return None
-
-    def _ask(self, path: str, body: object = None, seconds: float = _SECONDS) -> dict[str, Any]:
-        try:
-            method = "POST" if body else "GET"
-            return _json(self._client.request(method, self._root + path, json=body, timeout=seconds))
-        except httpx.HTTPError:
+            return _json(
+                self._client.request(method, with_path(self._root, path), json=body, timeout=seconds)
+            )
+        except httpx2.HTTPError:
             return {}
 
+    def _unreachable(self, error: BaseException) -> ProviderError:
+        return ProviderError(unreachable(self._route, self._connection.describe_failure(error)))
 
-def _json(response: httpx.Response | None) -> dict[str, Any]:
+
+def _entries(response: httpx2.Response | None) -> dict[str, Entry]:
+    models = _items(_json(response), "data")
+    return {model["id"]: _entry(model) for model in models if isinstance(model.get("id"), str)}
+
+
+def _entry(model: Json) -> Entry:
+    # These are the fields of vLLM, a LiteLLM proxy, OpenRouter and Groq.
+    sizes = [
+        _size(model, key) for key in ("max_model_len", "max_input_tokens", "context_length", "context_window")
+    ]
+    entry: Entry = {
+        "max_input_tokens": next(filter(None, sizes), None),
+        "max_output_tokens": _size(model.get("top_provider"), "max_completion_tokens"),
+    }
+    for theirs, ours in _PRICE_NAMES.items():
+        entry[ours] = _price(model.get("pricing"), theirs)
+    match model:
+        case {"supported_parameters": list(parameters)}:
+            entry["supports_reasoning"] = "reasoning" in parameters
+    match model:
+        case {"architecture": {"input_modalities": list(modalities)}}:
+            entry["supports_vision"] = "image" in modalities
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def _price(pricing: Any, key: str) -> float | None:
+    """Prices come as text. A router that picks a model for each request lists -1."""
     try:
-        value = response.json() if response is not None and response.is_success else None
+        price = float(pricing[key])
+    except (KeyError, TypeError, ValueError):
+        return None
+    return price if 0 <= price < 1 else None
+
+
+def _json(response: httpx2.Response | None) -> Json:
+    if response is None or not response.is_success:
+        return {}
+    try:
+        value = response.json()
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
 
 
-def _items(page: dict[str, Any], key: str) -> list[dict[str, Any]]:
+def _items(page: Json, key: str) -> list[Json]:
     items = page.get(key)
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from agent.core.accounting import Prices
 from agent.core.policy import Policy
+from agent.models.transports.chat_format import chat_messages
 from agent.replay.score import Score, Turn, score
 from agent.replay.sources import Recording
 
@@ -72,6 +73,9 @@ def _dumped(turns: Iterable[Turn], dump: TextIO | None) -> Iterator[Turn]:
         if dump:
             tools = [{"type": "function", "function": tool} for tool in turn.request.tools]
             dump.write(
-                json.dumps({"messages": turn.request.wire, **({"tools": tools} if tools else {})}) + "\n"
+                json.dumps(
+                    {"messages": chat_messages(turn.request.messages), **({"tools": tools} if tools else {})}
+                )
+                + "\n"
             )
         yield turn

@@ -1,6 +1,5 @@
 """Counts what a sequence of requests would cost, and whether each edit could see its text."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
@@ -48,10 +47,10 @@ def score(turns: Iterable[Turn], prices: Prices) -> Score:
 
 
 def _texts(request: Request) -> Iterator[str]:
-    for message in request.wire:
-        yield from _strings(message["content"])
-        for call in message.get("tool_calls", ()):
-            yield from _strings(json.loads(call["function"]["arguments"]))
+    for message in request.messages:
+        yield message.text
+        for call in message.calls:
+            yield from _strings(call.arguments)
 
 
 def _strings(value: Any) -> Iterator[str]:

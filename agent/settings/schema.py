@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from agent.core.config_files import Schema
 
@@ -14,6 +14,8 @@ def _not_blank(command: str) -> str:
 
 
 TestCommand = Annotated[str, AfterValidator(_not_blank)]
+TransportName = Literal["chat", "responses", "anthropic", "ollama", "litellm"]
+Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 class PriceSettings(Schema):
@@ -35,6 +37,10 @@ class ModelSettings(Schema):
     tool_calls: Literal["native", "text"] | None = None
     vision: bool | None = None
     prices: PriceSettings | None = None
+    transport: TransportName | None = None
+    verbosity: Literal["low", "medium", "high"] | None = None
+    extra_body: dict[str, JsonValue] = {}
+    extra_headers: dict[str, str] = {}
 
 
 class McpServer(Schema):
@@ -51,6 +57,10 @@ class Settings(Schema):
     model: str | None = None
     api_base: str | None = None
     explore_model: str | None = None
+    transport: TransportName | None = None
+    effort: Effort | None = None
+    flex: bool = False
+    long_cache: bool | None = None
     request_timeout: PositiveFloat = 600
     retries: NonNegativeInt = 6
     models: dict[str, ModelSettings] = {}

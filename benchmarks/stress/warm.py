@@ -5,7 +5,7 @@ import asyncio
 import agent.cli.headless
 import agent.models.remote  # noqa: F401
 from agent.core.tokens import count_tokens
-from agent.models.library import litellm_import
+from agent.models.transports.litellm_import import litellm_import
 
 count_tokens("warm")
 asyncio.run(litellm_import().result())

@@ -54,4 +54,4 @@ class Journal:
         return Outcome(("\n".join(f"log line {len(self.events)} {n}" for n in range(lines)),))
 
     def text(self):
-        return "\n".join(message["content"] or "" for message in self.transcript.request().wire)
+        return "\n".join(message.text for message in self.transcript.request().messages)

@@ -68,7 +68,7 @@ def test_a_fold_drops_signed_thinking_and_keeps_other_reasoning():
         journal.step(journal.noise(5), extras={"thinking_blocks": [{}], "reasoning_content": "So."})
     journal.fold_if_due()
 
-    kept = journal.transcript.request().wire[-2]
+    kept = journal.transcript.request().messages[-2].reasoning.fields
     assert "thinking_blocks" not in kept
     assert kept["reasoning_content"] == "So."
 

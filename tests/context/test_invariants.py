@@ -6,6 +6,7 @@ from agent.context.transcript import Transcript
 from agent.core.outcome import Code, split_lines
 from agent.events import ModelProfile, Notice, UserMessage
 from agent.ledger.codec import decode, encode
+from agent.models.transports.chat_format import chat_messages
 from tests.context.sessions import CACHING, TASK, Journal
 
 files, lines = st.sampled_from("abc"), st.integers(1, 200)
@@ -51,8 +52,8 @@ def test_every_request_is_sound(script, policy, window, tool_calls):
             journal.emit(Notice("loop", "Take care."))
         fold, request, text = journal.fold_if_due(), transcript.request(), journal.text()
 
-        check_shape(request.wire)
-        assert fold or request.wire[: len(previous)] == previous
+        check_shape(chat_messages(request.messages))
+        assert fold or chat_messages(request.messages)[: len(previous)] == previous
         assert all(words in text for words in said)
         assert window is None or request.tokens <= prompt_limit(transcript)
         assert len(request.cache_marks) <= 4
@@ -66,7 +67,7 @@ def test_every_request_is_sound(script, policy, window, tool_calls):
                 line for code in asked for line in split_lines(code.text) if line in journal.files[code.path]
             ]
             assert all(line in text for line in current)
-        previous = request.wire
+        previous = chat_messages(request.messages)
 
     resumed = Transcript(decode(event.type, encode(event)) for event in journal.events)
     assert resumed.request() == transcript.request()

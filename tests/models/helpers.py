@@ -1,12 +1,12 @@
-import json
-
+from agent.context.messages import Message, Reasoning
+from agent.ledger.codec import decode, encode
 from agent.models.base import Prompt
 from agent.models.connect import connect
 from agent.settings.schema import Settings
 
 OPENAI, ANTHROPIC = "openai/scripted", "anthropic/claude-sonnet-4-6"
 TOOL = {"name": "note", "description": "Keep a note.", "parameters": {"type": "object", "properties": {}}}
-OPENING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello there."}]
+OPENING = [Message("system", "Be brief."), Message("user", "Hello there.")]
 
 
 def ignore(*_):
@@ -24,11 +24,7 @@ async def model_at(provider, name=OPENAI, **settings):
 
 def step(reply):
     """A reply and its results as they go back to the model, after being stored as JSON."""
-    calls = [
-        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": json.dumps(c.arguments)}}
-        | c.extras
-        for c in reply.calls
-    ]
-    results = [{"role": "tool", "tool_call_id": call.id, "content": "Noted."} for call in reply.calls]
-    assistant = {"role": "assistant", "content": reply.text or None, "tool_calls": calls, **reply.extras}
-    return json.loads(json.dumps([assistant, *results]))
+    reply = decode(reply.type, encode(reply))
+    reasoning = Reasoning("scripted", reply.extras) if reply.extras else None
+    results = [Message("tool", "Noted.", answers=call.id) for call in reply.calls]
+    return [Message("assistant", reply.text, calls=reply.calls, reasoning=reasoning), *results]

@@ -6,7 +6,7 @@ import pytest
 from agent.core.accounting import Prices
 from agent.core.errors import ProviderError, UsageError
 from agent.models.connect import connect, describe
-from agent.models.routes import KEY_VARIABLES, find_route
+from agent.models.routes import find_route, key_variables
 from agent.models.selection import DEFAULT_MODELS, Choice, choose_model, found_keys
 from agent.settings.schema import Settings
 from tests.models.helpers import ANTHROPIC, ignore, model_at, prompt
@@ -27,7 +27,7 @@ def test_with_nothing_configured_the_next_steps_are_given():
 
 @pytest.mark.parametrize("provider", DEFAULT_MODELS)
 def test_a_key_chooses_a_priced_model(provider, monkeypatch):
-    variable = KEY_VARIABLES[provider][-1]
+    variable = key_variables(provider)[-1]
     monkeypatch.setenv(variable, "made-up")
     choice = choose_model(Settings())
     assert found_keys() == {variable: choice.name} and variable in choice.note

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from agent.context.messages import Message
 from agent.core.accounting import Prices
 from agent.core.errors import ProviderError, UsageError
 from agent.models.base import Prompt, WindowExceededError
@@ -71,7 +72,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def asking(text, max_tokens=8):
-    return Prompt([{"role": "user", "content": text}], [], max_tokens)
+    return Prompt([Message("user", text)], [], max_tokens)
 
 
 async def test_a_folder_is_quantised_once_and_then_answers(folder, capfd):

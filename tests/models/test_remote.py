@@ -7,6 +7,7 @@ from email.utils import format_datetime
 
 import pytest
 
+from agent.context.messages import Message
 from agent.core.accounting import Usage
 from agent.core.errors import ProviderError
 from agent.models.base import TransientError, WindowExceededError
@@ -72,8 +73,8 @@ async def test_dropping_thinking_blocks_is_enough_after_a_fold():
     with Provider([turn(call("note"), reasoning="First a note."), "Done."]) as provider:
         model = await model_at(provider, ANTHROPIC)
         kept = step(read_reply(await model.complete(prompt(), ignore), 1, {"note"}, ()))
-        del kept[0]["thinking_blocks"]
-        await model.complete(prompt([{"role": "user", "content": "The state."}, *kept]), ignore)
+        del kept[0].reasoning.fields["thinking_blocks"]
+        await model.complete(prompt([Message("user", "The state."), *kept]), ignore)
     assert provider.refusals == []
 
 
@@ -108,10 +109,8 @@ async def test_marks_are_sent_only_where_they_are_needed(name):
 
 @both_formats
 async def test_images_and_lone_surrogates_pass(name):
-    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0KGgo="}}
-    request = prompt(
-        [{"role": "user", "content": [{"type": "text", "text": "See \udc80"}, image]}], cache_marks=(0,)
-    )
+    seen = Message("user", "See \udc80", images=("data:image/png;base64,iVBORw0KGgo=",))
+    request = prompt([seen], cache_marks=(0,))
     completion, provider = await answer(say("\ud83d!", usage=Usage(1, 1)), name, request)
     assert "iVBORw0KGgo=" in str(provider.requests)
     assert read_reply(completion, 1, (), ()).text == "\ufffd!"
@@ -240,7 +239,7 @@ async def main():
             await complete_with_retries(await model_at(provider, name), prompt(), ignore, ignore, 1)
 asyncio.run(main())
 """
-EARLY_EXIT = "import time; from agent.models.connect import warm_up; warm_up('openai/x'); time.sleep(0.4)"
+EARLY_EXIT = "import time; from agent.models.connect import warm_up; warm_up('gemini/x'); time.sleep(0.4)"
 
 
 @pytest.mark.parametrize("program", [QUIET_RUN, EARLY_EXIT], ids=["run", "exit during the import"])
