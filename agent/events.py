@@ -225,6 +225,14 @@ class ToolResult(Event):
 
 
 @dataclass(frozen=True)
+class ClosingWords(Event):
+    """An answer that came with the last edits, and was held back until the work had passed its check."""
+
+    type = "closing_words"
+    text: str
+
+
+@dataclass(frozen=True)
 class Checkpoint(Event):
     """Files are about to change: with no `paths`, any of them. After a crash, this tells what landed."""
 

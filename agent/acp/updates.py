@@ -13,6 +13,7 @@ from agent.events import (
     Alert,
     Billed,
     CallStarted,
+    ClosingWords,
     Configured,
     Delegated,
     Delta,
@@ -71,6 +72,8 @@ class Translator:
         match event:
             case Delta() | Reply():
                 yield from self._speech(event)
+            case ClosingWords():
+                yield schema.AgentMessageChunk(content=_text(event.text))
             case CallStarted():
                 self._running[event.call.id] = event
                 yield schema.ToolCallStart(**self._about(event), status="in_progress")

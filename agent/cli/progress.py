@@ -63,7 +63,7 @@ def _describe(event: Event) -> tuple[str, str] | None:
             return f"Warning: {event.text}", "yellow"
         case Reply() if event.calls and event.text.strip():
             return clip(event.text, 300), "dim"
-        case ToolResult():
+        case ToolResult() if not event.outcome.closing_words:
             call = event.title
             size = f"{event.shown_tokens:,} tokens"
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")

@@ -113,6 +113,8 @@ class Outcome:
     edits: tuple[FileEdit, ...] = ()
     tests: SuiteRun | None = None
     note: Note | None = None
+    closing_words: str = ""
+    """The model holds the task to be done, and this is its answer if the work passes its check."""
 
     @property
     def text(self) -> str:

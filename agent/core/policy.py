@@ -26,6 +26,11 @@ class Policy(Schema):
     slim_tool_definition: bool = True
     tools: tuple[str, ...] | None = None
     parallel_tool_calls: bool = True
+    hide_spare_tools: bool = True
+
+    # Fewer requests
+    finish_with_edits: bool = True
+    independent_edits: bool = True
 
     # The first message of a fix
     open_with_failure: bool = True

@@ -7,7 +7,9 @@ from typing import Any, Literal
 from agent.core.clipping import clip
 
 Effect = Literal["read", "write", "execute", "state"]
-Activity = Literal["read", "lookup", "search", "page", "edit", "test", "command", "plan", "note", "other"]
+Activity = Literal[
+    "read", "lookup", "search", "page", "edit", "test", "command", "plan", "note", "finish", "other"
+]
 
 _TITLE_LENGTH = 100
 

@@ -14,6 +14,7 @@ from agent.core.outcome import Outcome
 from agent.core.resources import phrases
 from agent.core.traits import Traits
 from agent.engine.budget import Budget, BudgetError
+from agent.engine.inputs.prefix import spare_tools
 from agent.engine.runtime import Delegate, Runtime
 from agent.events import Alert, Call, CallStarted, ToolResult
 from agent.permissions.requests import EditFiles
@@ -45,34 +46,51 @@ class CallRunner:
         self._budget = budget
         self._delegate = delegate
         self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._refused_writes: set[str] = set()
+        """The ids of the calls whose edits were not permitted."""
 
     async def run(self, calls: Sequence[Call], plan: str | None = None) -> list[ToolResult]:
-        """A failed write skips the writes and commands after it; in a plan, any failure ends it."""
+        """A call is skipped if it depends on one that failed. In a plan, any failure ends it."""
         jobs = [self._prepare(call) for call in calls]
+        # Closing words are about the whole reply, wherever they stand in it.
+        jobs.sort(key=lambda job: job.traits.activity == "finish")
         reads_together = self._runtime.policy.parallel_tool_calls and plan is None
         results: list[ToolResult] = []
-        halted = False
         for batch in _batches(jobs, reads_together):
-            traits = batch[0].traits
-            if halted and traits.effect != "read":
+            failed = [result for result in results if not result.outcome.ok]
+            if failed and plan:
+                break
+            if any(self._depends_on(batch[0].traits, result) for result in failed):
                 batch = [replace(batch[0], problem=phrases("notices")["skipped"])]
             results += await self._run_together(batch, plan)
-            if results[-1].outcome.ok:
-                continue
-            if plan:
-                break
-            if traits.effect == "write" or traits.activity == "plan":
-                halted = True
         return results
+
+    def _depends_on(self, traits: Traits, failed: ToolResult) -> bool:
+        """An edit that did not match leaves other edits as good as they were, but not a run of the code."""
+        if traits.activity == "finish":
+            return True
+        if traits.effect == "read":
+            return False
+        if failed.traits.activity == "plan" or failed.call.id in self._refused_writes:
+            return True
+        if traits.effect == "write" and self._runtime.policy.independent_edits:
+            return False
+        return failed.traits.effect == "write"
 
     @property
     def _mounted(self) -> list[Tool]:
         return mounted_tools(self._recorder.transcript.configured)
 
+    @property
+    def _spare(self) -> list[Tool]:
+        runtime = self._runtime
+        kind = self._recorder.transcript.configured.kind
+        return spare_tools(kind, runtime.policy, runtime.settings, runtime.suite.command is not None)
+
     def _prepare(self, call: Call) -> _Job:
         tool = None
         try:
-            tool = find_tool(call.name, self._mounted)
+            tool = find_tool(call.name, self._mounted, self._spare)
             return _Job(call if call.problem else tool.check(call), tool, call.problem)
         except ToolError as error:
             return _Job(call, tool, call.problem or str(error))
@@ -141,7 +159,11 @@ class CallRunner:
         if not preview.ok:
             return preview
         diff = "".join(edit.diff for edit in preview.edits)
-        await self._runtime.gate.admit(EditFiles(self._recorder.redact(diff)), call)
+        try:
+            await self._runtime.gate.admit(EditFiles(self._recorder.redact(diff)), call)
+        except ToolError:
+            self._refused_writes.add(call.id)
+            raise
         async with self._runtime.tracker.editing(tuple(edit.path for edit in preview.edits)):
             return await tool.run(context, call)
 

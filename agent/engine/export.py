@@ -8,6 +8,7 @@ from agent.core.display import bill_line
 from agent.core.errors import UsageError
 from agent.core.outcome import join_parts
 from agent.events import (
+    ClosingWords,
     Configured,
     Event,
     Folded,
@@ -37,7 +38,7 @@ def _blocks(event: Event) -> Iterator[str]:
             yield f"Model `{event.model.name}`, policy `{event.policy.name}`."
         case UserMessage():
             yield from ("## User", _fenced(event.text))
-        case Reply() if event.text.strip():
+        case Reply() | ClosingWords() if event.text.strip():
             yield from ("### Agent", event.text.strip())
         case ToolResult():
             call = event.title

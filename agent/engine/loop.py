@@ -10,7 +10,7 @@ from agent.engine.guards import NUDGE_AFTER, STOP_AFTER, LoopGuard, fall_back_if
 from agent.engine.requests import Requester
 from agent.engine.runtime import Delegate, Runtime
 from agent.engine.workflows.base import Stop, Workflow
-from agent.events import Observation, Reply, UserMessage
+from agent.events import ClosingWords, Observation, Reply, UserMessage
 
 _MOST_REMINDERS = 2
 
@@ -71,7 +71,12 @@ class Loop:
     async def _run_calls(self, reply: Reply) -> Stop | None:
         self._reminders = 0
         results = await self._calls.run(reply.calls)
-        if stop := await self._workflow.after_calls():
+        closing_words = results[-1].outcome.closing_words
+        if closing_words:
+            stop = await self._take_closing_words(closing_words)
+        else:
+            stop = await self._workflow.after_calls()
+        if stop:
             return stop
         self._guard.observe(results)
         if self._workflow.start_over(reply, results, repeating=self._guard.stale_steps > 0):
@@ -84,6 +89,14 @@ class Loop:
         if self._guard.stale_steps == NUDGE_AFTER:
             self._recorder.notify("loop")
         return None
+
+    async def _take_closing_words(self, text: str) -> Stop | None:
+        """They were written before the check, so nobody is shown them if it fails."""
+        stop = await self._workflow.after_closing_words()
+        if stop and stop.status in ("done", "unverified"):
+            self.answer = text
+            self._recorder.emit(ClosingWords(text))
+        return stop
 
     async def _take_answer(self, reply: Reply) -> Stop | None:
         if self._workflow.start_over(reply, [], repeating=False):

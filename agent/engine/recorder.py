@@ -94,4 +94,6 @@ def redacted(outcome: Outcome, redact: Callable[[str], str]) -> Outcome:
     )
     tests = outcome.tests and replace(outcome.tests, command=clean(outcome.tests.command))
     raw = outcome.raw and clean(outcome.raw)
-    return replace(outcome, parts=tuple(map(part, outcome.parts)), raw=raw, edits=edits, tests=tests)
+    parts = tuple(map(part, outcome.parts))
+    closing_words = clean(outcome.closing_words)
+    return replace(outcome, parts=parts, raw=raw, edits=edits, tests=tests, closing_words=closing_words)

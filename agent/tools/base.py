@@ -73,6 +73,8 @@ class Declaration:
     """For a tool that stands for other calls. The engine runs those first."""
     is_useful: Callable[[Setup], bool] = lambda setup: True
     """If not, the tool is left out of the prompt."""
+    is_spare: Callable[[Setup], bool] = lambda setup: False
+    """Models seldom call it, so it answers but is not in the prompt, unless the user chooses the tools."""
     introduction: Callable[[Settings], str] | None = None
     """A line for the system text, where the tool needs more than its fixed description."""
     always_answers: bool = False

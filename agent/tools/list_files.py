@@ -46,7 +46,8 @@ class _Folder:
         return list(filter(None, lines))
 
 
-@tool(Declaration(Traits("read", "search", shortens_output=True)))
+# It is spare because read_file_lines lists a folder or a glob too.
+@tool(Declaration(Traits("read", "search", shortens_output=True), is_spare=lambda setup: True))
 def list_files(context: ToolContext, path: str = ".") -> Outcome:
     scope = find_scope(context.paths, path)
     names = list(filter(scope.covers, repository_files(context.paths, scope.base)))

@@ -12,7 +12,12 @@ def _is_useful(setup: Setup) -> bool:
     return setup.policy.context_summary or bool(setup.settings.tools)
 
 
-@tool(Declaration(Traits("state", "note", title_arguments=()), is_useful=_is_useful))
+def _is_spare(setup: Setup) -> bool:
+    """Folds by price are rare. A policy that folds to a rhythm relies on notes."""
+    return setup.policy.fold == "priced"
+
+
+@tool(Declaration(Traits("state", "note", title_arguments=()), is_useful=_is_useful, is_spare=_is_spare))
 def note(context: ToolContext, finding: str = "", next_steps: str = "") -> Outcome:
     if not (finding.strip() or next_steps.strip()):
         raise ToolError("Give a finding, next_steps or both.")

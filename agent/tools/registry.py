@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib import import_module
@@ -109,9 +109,9 @@ def mounted_tools(configured: Configured) -> list[Tool]:
     return [known[schema["name"]] for schema in configured.tools if schema["name"] in known]
 
 
-def find_tool(name: str, mounted: list[Tool]) -> Tool:
+def find_tool(name: str, mounted: list[Tool], spare: Sequence[Tool] = ()) -> Tool:
     for tool in all_tools().values():
         is_meant = name.lower() in (tool.name, *tool.wording.other_names)
-        if is_meant and (tool in mounted or tool.declaration.always_answers):
+        if is_meant and (tool in mounted or tool in spare or tool.declaration.always_answers):
             return tool
     raise ToolError(f"No tool {name!r:.40} here. Use one of: {', '.join(tool.name for tool in mounted)}.")

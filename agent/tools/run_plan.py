@@ -6,7 +6,7 @@ from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
 from agent.core.traits import Traits
 from agent.events import Call
-from agent.tools.base import Declaration, ToolContext, tool
+from agent.tools.base import Declaration, Setup, ToolContext, tool
 
 MOST_STEPS = 50
 
@@ -26,7 +26,12 @@ def plan_calls(plan: Call) -> list[Call]:
     return calls
 
 
-@tool(Declaration(Traits("state", "plan", title_arguments=()), steps=plan_calls))
+def _is_spare(setup: Setup) -> bool:
+    """Several calls in one reply do the same."""
+    return setup.policy.parallel_tool_calls
+
+
+@tool(Declaration(Traits("state", "plan", title_arguments=()), steps=plan_calls, is_spare=_is_spare))
 def run_plan(context: ToolContext, steps: list[dict[str, Any]]) -> Outcome:
     """Called once every step has succeeded."""
     return Outcome((f"All {len(steps)} steps ran.",))

@@ -14,6 +14,7 @@ from agent.core.outcome import Outcome, join_parts
 from agent.engine import Session
 from agent.events import (
     Alert,
+    ClosingWords,
     Configured,
     Event,
     FilesChanged,
@@ -65,6 +66,10 @@ class Entries:
                     [partial(_reasoning, event.reasoning)] if event.reasoning.strip() else []
                 )
                 return [*thought, partial(Answer, event.text)] if event.text.strip() else thought
+            case ClosingWords():
+                return [partial(Answer, event.text)]
+            case ToolResult() if event.outcome.closing_words:
+                return []
             case ToolResult() if event.traits.activity == "plan" and not event.shown_tokens:
                 return []
             case ToolResult() | Observation():

@@ -26,10 +26,19 @@ def test_edits_to_two_spellings_of_a_file_land_in_order_before_the_command(farth
     assert run.result["changed_files"] == ["x.py"]
 
 
-def test_a_failed_write_skips_later_writes_and_commands_but_not_reads(farthing, buggy):
+def test_a_failed_edit_skips_later_commands_but_not_other_edits_or_reads(farthing, buggy):
     wrong = call("patch_file", path="calc.py", old="nowhere", new="x")
     batch = turn(wrong, FIX, call("run_test"), call("list_files"))
     run = farthing.fix([batch, "Done."], test="true")
+
+    assert ["Not run" in text for text in run.results] == [False, False, True, False]
+    assert run.result["changed_files"] == ["calc.py"]
+
+
+def test_without_independent_edits_a_failed_write_skips_later_writes_too(farthing, buggy):
+    wrong = call("patch_file", path="calc.py", old="nowhere", new="x")
+    batch = turn(wrong, FIX, call("run_test"), call("list_files"))
+    run = farthing.fix([batch, "Done."], "--set", "independent_edits=false", test="true")
 
     assert ["Not run" in text for text in run.results] == [False, True, True, False]
     assert run.result["changed_files"] == []
@@ -78,7 +87,7 @@ def test_aliases_and_numbers_as_strings_are_understood(farthing, buggy):
 @pytest.mark.parametrize(
     ("bad", "advice"),
     [
-        (call("teleport"), "Use one of: explore"),
+        (call("teleport"), "Use one of: finish"),
         (call("read_file_lines"), "path is missing. Use read_file_lines(path, start_line, end_line)"),
         (call("read_file_lines", path="calc.py", start_line="two"), "start_line is wrong"),
         (call("read_file_lines", path="calc.py", colour="red"), "Unknown argument 'colour'"),

@@ -12,11 +12,28 @@ from agent.tools.registry import Tool, select
 
 
 def choose_tools(kind: Kind, policy: Policy, settings: Settings, has_tests: bool) -> list[Tool]:
-    workflow = WORKFLOWS[kind]
-    groups = workflow.tool_groups
-    if workflow.tools_can_be_chosen:
-        groups = settings.tools or policy.tools or groups
+    """The tools that go in the prompt."""
+    spare = spare_tools(kind, policy, settings, has_tests)
+    return [tool for tool in _permitted(kind, Setup(settings, policy, has_tests)) if tool not in spare]
+
+
+def spare_tools(kind: Kind, policy: Policy, settings: Settings, has_tests: bool) -> list[Tool]:
+    """The tools that answer a call, although they are not worth their tokens in every request."""
     setup = Setup(settings, policy, has_tests)
+    if _chosen_groups(kind, setup) or not policy.hide_spare_tools:
+        return []
+    return [tool for tool in _permitted(kind, setup) if tool.declaration.is_spare(setup)]
+
+
+def _chosen_groups(kind: Kind, setup: Setup) -> Sequence[str] | None:
+    if not WORKFLOWS[kind].tools_can_be_chosen:
+        return None
+    return setup.settings.tools or setup.policy.tools
+
+
+def _permitted(kind: Kind, setup: Setup) -> list[Tool]:
+    workflow = WORKFLOWS[kind]
+    groups = _chosen_groups(kind, setup) or workflow.tool_groups
     tools = [tool for tool in select(groups) if tool.declaration.is_useful(setup)]
     if workflow.read_only:
         return [tool for tool in tools if tool.traits.effect in ("read", "state")]
@@ -42,7 +59,9 @@ def configure(
     if any(tool.traits.effect == "write" for tool in tools):
         lines.append(rules["edit"])
     task_rule = rules[kind]
-    if any(tool.traits.activity == "test" for tool in tools):
+    activities = {tool.traits.activity for tool in tools}
+    # The tool that finishes says this itself.
+    if "test" in activities and "finish" not in activities:
         task_rule += " " + rules["checked"]
     system = "\n".join([*lines, task_rule, *extra_lines])
     schemas = tuple(tool.schema(slim=policy.slim_tool_definition) for tool in tools)

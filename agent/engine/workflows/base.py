@@ -42,6 +42,10 @@ class Workflow:
         """The model says that it is done. With None the loop goes on, so the model must be told why."""
         return Stop("done")
 
+    async def after_closing_words(self) -> Stop | None:
+        """As `after_answer`, for an answer that came together with calls."""
+        return await self.after_answer()
+
     def start_over(self, reply: Reply, results: Sequence[ToolResult], repeating: bool) -> bool:
         """May throw away the attempt so far. Says whether it did."""
         return False

@@ -8,7 +8,7 @@ from agent.engine.workflows.verification import Verifier
 class EditingWorkflow(Workflow):
     """Hands failing work back to the model a few times, and then gives up."""
 
-    tool_groups = ("read", "edit", "test", "shell", "plan", "note", "explore", "mcp")
+    tool_groups = ("read", "edit", "test", "shell", "plan", "note", "explore", "mcp", "finish")
 
     def __init__(self, runtime: Runtime):
         super().__init__(runtime)
@@ -17,6 +17,12 @@ class EditingWorkflow(Workflow):
         # The user may have changed files since the last run, so nothing from before it counts.
         runtime.suite.doubt()
         runtime.suite.mark_checked()
+
+    async def after_closing_words(self) -> Stop | None:
+        # With new edits they stand for a run of the tests, which a model may repeat as it needs.
+        if self.runtime.suite.awaits_check:
+            self.handbacks = 0
+        return await self.after_answer()
 
     async def passes(self, hand_back: bool) -> bool:
         """Checks the work. If it fails, `hand_back` tells the model why."""
