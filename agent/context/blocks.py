@@ -148,7 +148,12 @@ def compact_json(value: object) -> str:
 def _signature(tool: dict[str, Any]) -> str:
     parameters = tool["parameters"]
     required = parameters.get("required", ())
-    names = (name if name in required else f"{name}?" for name in parameters["properties"])
+    names = []
+    for name, schema in parameters["properties"].items():
+        spelling = name if name in required else f"{name}?"
+        if item_fields := schema.get("items", {}).get("properties"):
+            spelling += ": [{" + ", ".join(item_fields) + "}]"
+        names.append(spelling)
     return f"{tool['name']}({', '.join(names)}): {tool['description']}"
 
 

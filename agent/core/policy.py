@@ -26,6 +26,7 @@ class Policy(Schema):
     slim_tool_definition: bool = True
     tools: tuple[str, ...] | None = None
     parallel_tool_calls: bool = True
+    edit_lists: bool = True
     hide_spare_tools: bool = True
 
     # Fewer requests

@@ -156,7 +156,7 @@ class CallRunner:
         assert tool.declaration.preview, "a tool that writes declares a preview"
         context = self._runtime.tool_context()
         preview = tool.declaration.preview(context, **call.arguments)
-        if not preview.ok:
+        if not preview.ok and not preview.edits:
             return preview
         diff = "".join(edit.diff for edit in preview.edits)
         try:

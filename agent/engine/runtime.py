@@ -14,6 +14,7 @@ from agent.permissions.gate import Gate
 from agent.settings.schema import Settings
 from agent.testing.suite import Suite
 from agent.tools.base import ToolContext
+from agent.tools.kept_texts import KeptTexts
 from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.seen import SeenFiles
 from agent.workspace.workspace import Workspace
@@ -41,6 +42,7 @@ class Runtime:
         self.gate = gate
         self.servers = servers
         self.seen = SeenFiles()
+        self._kept = KeptTexts()
         self.tracker = ChangeTracker(recorder, workspace, suite, self.seen)
 
     @property
@@ -58,6 +60,7 @@ class Runtime:
             self.recorder.transcript.state.code,
             self.show_output,
             delegate,
+            kept=self._kept,
         )
 
     def new_budget(self, policy: Policy) -> Budget:

@@ -16,6 +16,7 @@ from agent.tools.registry import mounted_tools
 
 # These folds had causes outside the journal, so a replay repeats them where they fell.
 _OUTSIDE_REASONS = ("overflow", "reconfigured", "requested", "cache_expired")
+_WORDING_SWITCHES = ("slim_system_prompt", "slim_tool_definition", "edit_lists")
 
 
 def recorded_turns(events: Sequence[Event]) -> Iterator[Turn]:
@@ -66,10 +67,7 @@ def _fold(transcript: Transcript, decide: Callable[[], Folded | None]) -> bool:
 
 def _under(configured: Configured, policy: Policy) -> Configured:
     old = configured.policy
-    if (old.slim_system_prompt, old.slim_tool_definition) == (
-        policy.slim_system_prompt,
-        policy.slim_tool_definition,
-    ):
+    if all(getattr(old, switch) == getattr(policy, switch) for switch in _WORDING_SWITCHES):
         return replace(configured, policy=policy)
     worded = configure(configured.kind, configured.model, policy, mounted_tools(configured))
     return replace(configured, policy=policy, system=worded.system, tools=worded.tools)
@@ -95,6 +93,19 @@ def _edits_after(events: Sequence[Event], index: int) -> list[list[str]]:
         event = events[position]
         if isinstance(event, Billed):
             break
-        if isinstance(event, ToolResult) and event.outcome.edits and (old := event.call.arguments.get("old")):
-            edits.append([line.strip() for line in split_lines(old)])
+        if isinstance(event, ToolResult) and event.outcome.edits:
+            edits += [[line.strip() for line in lines] for lines in _old_lines(event)]
     return edits
+
+
+def _old_lines(result: ToolResult) -> list[list[str]]:
+    """An edit in a list need not quote what it replaces, so its diff is asked. A rename needs no sight."""
+    arguments = result.call.arguments
+    listed = arguments.get("edits") or []
+    if any(fields.get("all") for fields in [arguments, *listed]):
+        return []
+    if not listed:
+        return [split_lines(arguments["old"])] if arguments.get("old") else []
+    hunks = [hunk for edit in result.outcome.edits for hunk in edit.diff.split("\n@@ ")[1:]]
+    removed = [[line[1:] for line in split_lines(hunk)[1:] if line.startswith("-")] for hunk in hunks]
+    return [lines for lines in removed if lines]

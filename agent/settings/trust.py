@@ -23,6 +23,7 @@ _PRESENTATION = {
     "slim_system_prompt",
     "slim_tool_definition",
     "parallel_tool_calls",
+    "edit_lists",
     "open_with_failure",
     "opening_code_tokens",
     "compact_tool_result",

@@ -18,6 +18,7 @@ from agent.events import Call
 from agent.permissions.requests import Action
 from agent.settings.schema import Settings
 from agent.testing.suite import Suite
+from agent.tools.kept_texts import KeptTexts
 from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.paths import Paths
 from agent.workspace.seen import SeenFiles
@@ -43,6 +44,8 @@ class ToolContext:
     """Takes a running command's output, for the screen."""
     delegate: Callable[[str], Awaitable[str]] | None = None
     """Puts a question to a sub-agent and returns its conclusion."""
+    kept: KeptTexts = field(default_factory=KeptTexts)
+    """The new text of this model's failed edits."""
 
     @property
     def paths(self) -> Paths:

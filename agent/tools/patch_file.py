@@ -1,7 +1,7 @@
-"""Replaces text in files: one piece, several, or as a unified diff says."""
+"""Changes files: by one replacement, by a list of edits, or as a unified diff says."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +11,19 @@ from agent.core.traits import Traits
 from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.editing.applying import Patcher
 from agent.tools.editing.drafts import Drafts, check_text
-from agent.tools.editing.edits import Edit, read_edit
+from agent.tools.editing.edit_list import EditList
+from agent.tools.editing.edits import Edit, named_fields, read_edit, read_replacement
 from agent.tools.editing.misdirected import meant_path, right_file
 from agent.tools.editing.unified import read_diff
 
 # A model that has just misquoted some lines needs them again, not a pointer to them.
 _TRAITS = Traits("write", "edit", title_arguments=("path",), deduplicate=False)
+_LIST_FIELDS = ("after", "before", "symbol", "all")
+_NO_CHANGE = "This changes nothing: the file already reads that way. Make new differ from it."
 
 
 def preview(context: ToolContext, **arguments: Any) -> Outcome:
-    return _patch(Drafts.describe, context, arguments)
+    return _patch(context, arguments, is_preview=True)
 
 
 @tool(Declaration(_TRAITS, preview=preview))
@@ -33,38 +36,82 @@ def patch_file(
     edits: list[dict[str, Any]] | None = None,
     start_line: int | None = None,
     end_line: int | None = None,
+    after: str | None = None,
+    before: str | None = None,
+    symbol: str | None = None,
+    all: bool = False,
 ) -> Outcome:
     """Models borrow `end_line` from reading. It adds nothing, since `old` says how far the edit goes."""
-    arguments = {"path": path, "old": old, "new": new, "patch": patch, "edits": edits}
-    return _patch(Drafts.write, context, {**arguments, "start_line": start_line})
+    arguments = {
+        "path": path,
+        "old": old,
+        "new": new,
+        "patch": patch,
+        "edits": edits,
+        "start_line": start_line,
+    }
+    arguments |= {"after": after, "before": before, "symbol": symbol, "all": all}
+    return _patch(context, arguments, is_preview=False)
 
 
-def _patch(finish: Callable[[Drafts], Outcome], context: ToolContext, arguments: dict[str, Any]) -> Outcome:
+def _patch(context: ToolContext, arguments: Mapping[str, Any], is_preview: bool) -> Outcome:
+    drafts = Drafts(context, "Patched")
+    listed = _listed_edits(arguments)
+    path = arguments.get("path", "")
+    # A list that names a file for each edit is one change across files, so it lands whole or not at all.
+    if listed and context.policy.edit_lists and not any(fields.get("path") for fields in listed):
+        return _patch_independently(EditList(context, path, drafts), listed, is_preview)
     old = arguments.get("old") or ""
-    path = meant_path(context, arguments.get("path", ""), old)
-    patcher = Patcher(context)
+    path = meant_path(context, path, old)
     try:
-        miss = patcher.apply(_edits(context, path, arguments))
+        miss = Patcher(context, drafts).apply_all(_read_edits(context, path, arguments, listed))
         if miss is None:
-            return finish(patcher.drafts)
+            return _finish(drafts, is_preview)
     except ToolError as error:
         message = " ".join([error.message, *right_file(context, path, old)])
         raise ToolError(message, error.hint) from None
     return replace(miss, parts=(*miss.parts, *right_file(context, path, old)))
 
 
-def _edits(context: ToolContext, path: str, arguments: dict[str, Any]) -> Sequence[Edit]:
-    old = arguments.get("old")
-    new = arguments.get("new")
-    patch = arguments.get("patch")
-    edits = arguments.get("edits")
+def _patch_independently(edits: EditList, listed: list[dict[str, Any]], is_preview: bool) -> Outcome:
+    report = edits.apply(listed)
+    if not report:
+        return _finish(edits.drafts, is_preview)
+    outcome = _finish(edits.drafts, is_preview) if edits.drafts.changed else Outcome(())
+    # A preview that changes nothing is the call's answer, since no real run follows it.
+    if not (is_preview and outcome.edits):
+        edits.count_changes_as_seen()
+    return replace(outcome, parts=(*outcome.parts, *report), ok=False)
+
+
+def _finish(drafts: Drafts, is_preview: bool) -> Outcome:
+    if not drafts.changed:
+        raise ToolError(_NO_CHANGE)
+    return drafts.describe() if is_preview else drafts.write()
+
+
+def _listed_edits(arguments: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The call's list. The fields of a single edit may also stand beside `path`."""
     # Some models fill in every argument, so an empty one counts as left out.
-    forms = [form for form in (old or new, patch, edits) if form]
-    if len(forms) > 1:
+    forms = [arguments.get("old") or arguments.get("new"), arguments.get("patch"), arguments.get("edits")]
+    if sum(map(bool, forms)) > 1:
         raise ToolError("Give only one of: old and new, patch, edits.")
-    if patch:
+    beside_path = {name: arguments[name] for name in _LIST_FIELDS if arguments.get(name)}
+    if arguments.get("edits"):
+        return [beside_path | named_fields(fields) for fields in arguments["edits"]]
+    if beside_path and not arguments.get("patch"):
+        return [named_fields(beside_path | {"old": arguments.get("old"), "new": arguments.get("new")})]
+    return []
+
+
+def _read_edits(
+    context: ToolContext, path: str, arguments: Mapping[str, Any], listed: list[dict[str, Any]]
+) -> Sequence[Edit]:
+    if patch := arguments.get("patch"):
         check_text(patch)
         return read_diff(patch, path, lambda name: os.path.lexists(context.paths.root / name))
-    if edits:
-        return [read_edit(path, fields) for fields in edits]
-    return [read_edit(path, {"old": old, "new": new}, arguments.get("start_line"))]
+    edits = [read_edit(path, fields) for fields in listed]
+    if not edits:
+        fields = {"old": arguments.get("old"), "new": arguments.get("new")}
+        edits = [read_replacement(path, fields, arguments.get("start_line"))]
+    return [replace(edit, new=context.kept.resolve(edit.new)) for edit in edits]

@@ -11,11 +11,21 @@ from typing import Any, cast
 from agent.core.config_files import Schema, read_toml, validate
 from agent.core.errors import ToolError, UsageError
 from agent.core.outcome import Outcome
+from agent.core.policy import Policy
 from agent.core.resources import data_folder
 from agent.core.traits import Traits
 from agent.events import Call, Configured
 from agent.tools.arguments import Signature
 from agent.tools.base import Declaration, ToolContext
+
+
+class Variant(Schema):
+    """Another way to present a tool, used where the policy's `switch` is on."""
+
+    switch: str
+    description: str
+    full_description: str
+    parameters: dict[str, Any]
 
 
 class Wording(Schema):
@@ -29,6 +39,7 @@ class Wording(Schema):
     aliases: dict[str, list[str]] = {}
     other_names: list[str] = []
     hints: dict[str, str] = {}
+    variant: Variant | None = None
 
 
 class Tool:
@@ -61,7 +72,12 @@ class Tool:
             return replace(self.traits, effect="read")
         return self.traits
 
-    def schema(self, slim: bool) -> dict[str, Any]:
+    def schema(self, policy: Policy) -> dict[str, Any]:
+        slim = policy.slim_tool_definition
+        variant = self.wording.variant
+        if variant and getattr(policy, variant.switch):
+            description = variant.description if slim else variant.full_description
+            return {"name": self.name, "description": description, "parameters": variant.parameters}
         properties = {}
         for name, words in self.wording.arguments.items():
             kind = self._signature.types[name]

@@ -160,7 +160,9 @@ def _preview(event: ToolResult | Observation) -> Content | None:
     if outcome.edits:
         several = len(outcome.edits) > 1
         rows = [row for e in outcome.edits for row in [f" {e.path}"] * several + hunks(e.diff)]
-        return _leading(rows, coloured(rows[:_PREVIEW_LINES]))
+        diff = _leading(rows, coloured(rows[:_PREVIEW_LINES]))
+        # The first part says what landed, and the next why the rest did not.
+        return diff if outcome.ok else lines(diff, shown(clip(join_parts(outcome.parts[1:2]), 300), BAD))
     if isinstance(event, Observation) and event.source == "command":
         rows = join_parts(outcome.parts[1:]).split("\n")
         return _leading(rows, shown("\n".join(rows[:_PREVIEW_LINES])))

@@ -6,15 +6,29 @@ from hashlib import sha256
 class SeenFiles:
     def __init__(self) -> None:
         self._digests: dict[str, bytes] = {}
+        self._missed: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
         return name in self._digests
 
     def record(self, name: str, data: bytes) -> None:
         self._digests[name] = sha256(data).digest()
+        self._missed.discard(name)
+
+    def record_edit(self, name: str, before: bytes | None, after: bytes) -> None:
+        """The model knows its own edit, but learns nothing from it about other changes to the file."""
+        missed = before is not None and (name in self._missed or self.changed_since(name, before))
+        self.record(name, after)
+        if missed:
+            self._missed.add(name)
 
     def forget(self, name: str) -> None:
-        self._digests.pop(name, None)
+        if self._digests.pop(name, None):
+            self._missed.add(name)
+
+    def missed_a_change(self, name: str) -> bool:
+        """Whether the file is known to have changed, by a command for instance, since it was last read."""
+        return name in self._missed
 
     def changed_since(self, name: str, data: bytes) -> bool:
         return name in self._digests and self._digests[name] != sha256(data).digest()

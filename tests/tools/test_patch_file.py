@@ -154,7 +154,7 @@ def test_a_new_syntax_error_is_reported(context, repo):
         ("x\n", {"new": "x"}, "Give old"),
         ("x\n", {"old": "", "new": "y"}, "old is empty"),
         ("x\n", {"old": "x", "new": "y", "patch": "-x\n+z"}, "only one"),
-        ("x\n", {"edits": [{"old": 1, "new": "y"}]}, "Give old"),
+        ("x\n", {"edits": [{"old": 1, "new": "y", "path": "a.txt"}]}, "Give old"),
         ("x\n", {"old": "x", "new": "\ud800"}, "half a character"),
         ("x\n", {"old": "x", "new": "\0"}, "NUL"),
         ("x\n", {"old": "x", "new": "[REDACTED:token]"}, "hides a secret"),

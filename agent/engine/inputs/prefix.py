@@ -64,5 +64,5 @@ def configure(
     if "test" in activities and "finish" not in activities:
         task_rule += " " + rules["checked"]
     system = "\n".join([*lines, task_rule, *extra_lines])
-    schemas = tuple(tool.schema(slim=policy.slim_tool_definition) for tool in tools)
+    schemas = tuple(tool.schema(policy) for tool in tools)
     return Configured(model, policy, system, schemas, kind)

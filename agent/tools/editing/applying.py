@@ -10,13 +10,17 @@ from agent.core.hints import Hint
 from agent.core.outcome import Outcome
 from agent.tools.base import ToolContext
 from agent.tools.editing.drafts import Draft, Drafts, check_text
-from agent.tools.editing.edits import Edit, Hunk
+from agent.tools.editing.edits import Addition, Edit, Hunk, Insertion, Redefinition, ReplaceAll, Span
+from agent.tools.editing.every_match import names_many_files, replace_in_file, replace_in_files
+from agent.tools.editing.insertions import match_addition, match_insertion
 from agent.tools.editing.matching import Match, match_hunk, match_text, subject
 from agent.tools.editing.nearest import cited_lines, nearest_lines
 from agent.tools.editing.raw_bytes import Replacement
 from agent.tools.editing.slips import requoted, unescaped
+from agent.tools.editing.spans import match_span
+from agent.tools.editing.symbols import match_definition
+from agent.tools.editing.unseen import without_losses
 from agent.workspace.secrets import REDACTION_MARK
-from agent.workspace.text import as_shown
 
 MAX_EDITS = 200
 _STALE = "The file had changed since you read it"
@@ -28,45 +32,48 @@ _ECHO_LENGTH = 160
 
 
 class Patcher:
-    def __init__(self, context: ToolContext):
+    """Carries out a call's edits on drafts."""
+
+    def __init__(self, context: ToolContext, drafts: Drafts):
         self._context = context
-        self.drafts = Drafts(context, "Patched")
+        self.drafts = drafts
         self._shifts: dict[str, tuple[int, int]] = {}
         """By file: the lines that its hunks have added, and how far from its header the last one lay."""
 
-    def apply(self, edits: Sequence[Edit]) -> Outcome | None:
-        """Returns the answer to the first edit that matches nothing."""
-        if len(edits) > MAX_EDITS:
-            raise ToolError(f"One call can make at most {MAX_EDITS} edits. Split it.")
+    def apply_all(self, edits: Sequence[Edit]) -> Outcome | None:
+        """Stops at the first edit that fails. If it matched nothing, the answer is returned."""
+        check_count(len(edits))
         for number, edit in enumerate(edits, 1):
             preface = f"Edit {number} of {len(edits)} failed, so none was made. " if len(edits) > 1 else ""
             try:
-                draft = self.drafts.open(edit.path)
-                if not self._apply(draft, edit):
-                    return self._miss(draft, edit, preface)
+                if not self.apply(edit):
+                    # The model is to quote the file as it is, not as the earlier edits would have left it.
+                    return self.miss(edit, self.drafts.open(edit.path).original_text, preface)
             except ToolError as error:
                 raise ToolError(f"{preface}{error.message}", error.hint) from None
-        if not self.drafts.changed:
-            raise ToolError("This changes nothing: the file already reads that way. Make new differ from it.")
         return None
 
-    def _apply(self, draft: Draft, edit: Edit) -> bool:
+    def apply(self, edit: Edit) -> bool:
+        """False if the text that the edit quotes is not there."""
         check_text(edit.new)
-        if draft.after is None and edit.old:
+        if isinstance(edit, ReplaceAll) and names_many_files(self._context.paths, edit.path):
+            replace_in_files(self._context.paths, self.drafts, edit)
+            return True
+        draft = self.drafts.open(edit.path)
+        if draft.after is None and (edit.old or (isinstance(edit, Addition) and "*" in edit.path)):
             raise no_such_file(self._context.paths, edit.path)
-        if isinstance(edit, Hunk):
-            match = self._match_hunk(draft, edit)
-        else:
-            edit = unescaped(replace(edit, line=None) if draft.stale else edit, draft.text)
-            match = _match_text(draft, edit)
-            if match is None and not draft.stale and (respelt := requoted(edit)):
-                match = _match_text(draft, respelt)
-                draft.remarks |= {_REQUOTED} if match else set()
+        if isinstance(edit, ReplaceAll):
+            return replace_in_file(draft, edit)
+        match = self._match(draft, edit)
         if match is None or (match.loose and draft.stale):
             return False
         draft.replace(match.replacement)
-        draft.remarks |= _echo(draft, edit, match)
-        draft.remarks |= {remark for remark, due in ((_LOOSE, match.loose), (_STALE, draft.stale)) if due}
+        remarks = {match.remark, _echo(draft, edit, match)}
+        if match.loose:
+            remarks.add(_LOOSE)
+        if draft.stale:
+            remarks.add(_STALE)
+        draft.remarks |= remarks - {""}
         if isinstance(edit, Hunk) and edit.deletes:
             if draft.text or (self._context.paths.root / edit.path).is_symlink():
                 raise ToolError(
@@ -75,6 +82,21 @@ class Patcher:
                 )
             draft.after = None
         return True
+
+    def _match(self, draft: Draft, edit: Edit) -> Match | None:
+        text = draft.text
+        match edit:
+            case Hunk():
+                return self._match_hunk(draft, edit)
+            case Insertion():
+                return match_insertion(draft.name, text, edit)
+            case Addition():
+                return match_addition(draft.name, text, edit)
+            case Redefinition():
+                return without_losses(self._context, draft, match_definition(draft.name, text, edit))
+            case Span() if edit.old not in text:
+                return without_losses(self._context, draft, match_span(draft.name, text, edit))
+        return _match_quotation(draft, edit)
 
     def _match_hunk(self, draft: Draft, hunk: Hunk) -> Match | None:
         text = draft.text
@@ -93,10 +115,10 @@ class Patcher:
             self._shifts[draft.name] = (added + hunk.new.count("\n") - hunk.old.count("\n"), found - stated)
         return match
 
-    def _miss(self, draft: Draft, edit: Edit, preface: str) -> Outcome:
+    def miss(self, edit: Edit, text: str, preface: str = "") -> Outcome:
+        """The answer to an edit that matched nothing, with the lines of `text` that it may have meant."""
+        draft = self.drafts.open(edit.path)
         message = f"{preface}{subject(edit)} was not found in {draft.name}. {_cause(draft, edit)}".rstrip()
-        # The model is to quote the file as it is, not as the edits before this one would have left it.
-        text = as_shown(draft.before or b"")
         cap = self._context.policy.read_tokens
         if cited := cited_lines(draft.name, text, edit.old, cap):
             return Outcome(
@@ -108,6 +130,23 @@ class Patcher:
         return Outcome((f"{message} Copy it exactly from the nearest lines:", code), ok=False)
 
 
+def check_count(edit_count: int) -> None:
+    if edit_count > MAX_EDITS:
+        raise ToolError(f"One call can make at most {MAX_EDITS} edits. Split it.")
+
+
+def _match_quotation(draft: Draft, edit: Edit) -> Match | None:
+    if draft.stale:
+        edit = replace(edit, line=None)
+    edit = unescaped(edit, draft.text)
+    match = _match_text(draft, edit)
+    if match or draft.stale:
+        return match
+    respelt = requoted(edit)
+    match = _match_text(draft, respelt) if respelt else None
+    return replace(match, remark=_REQUOTED) if match else None
+
+
 def _match_text(draft: Draft, edit: Edit) -> Match | None:
     text = draft.text
     if edit.old:
@@ -117,13 +156,16 @@ def _match_text(draft: Draft, edit: Edit) -> Match | None:
     return Match(Replacement(0, 0, edit.new))
 
 
-def _echo(draft: Draft, edit: Edit, match: Match) -> set[str]:
+def _echo(draft: Draft, edit: Edit, match: Match) -> str:
     """A scrap such as `5` can be unique by chance, in a line that the model did not mean."""
+    if isinstance(edit, Insertion | Redefinition):
+        return ""
     if not 0 < len(edit.old) <= _SCRAP_LENGTH or "\n" in edit.old + edit.new:
-        return set()
-    text, at = draft.text, match.replacement.start
-    line = text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0].strip()
-    return {f"The line is now: {line}"} if line != edit.new.strip() and len(line) <= _ECHO_LENGTH else set()
+        return ""
+    text = draft.text
+    line_start = text.rfind("\n", 0, match.replacement.start) + 1
+    line = text[line_start:].partition("\n")[0].strip()
+    return f"The line is now: {line}" if line != edit.new.strip() and len(line) <= _ECHO_LENGTH else ""
 
 
 def _cause(draft: Draft, edit: Edit) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent.code.syntax.errors import new_syntax_error
@@ -33,14 +33,23 @@ class Draft:
     """None, like `before`, where there is no file."""
     stale: bool
     """The file has changed since the model last saw it."""
-    remarks: set[str] = field(default_factory=set)
+    remarks: frozenset[str] = frozenset()
+    match_count: int = 0
+    """How many matches were replaced by edits that asked for all of them."""
 
     @property
     def text(self) -> str:
         return as_shown(self.after or b"")
 
-    def replace(self, replacement: Replacement) -> None:
-        self.after = replace_bytes(self.after or b"", self.text, replacement)
+    @property
+    def original_text(self) -> str:
+        return as_shown(self.before or b"")
+
+    def replace(self, *replacements: Replacement) -> None:
+        text = self.text
+        after = replace_bytes(self.after or b"", text, replacements)
+        _refuse_new_marks(text, as_shown(after))
+        self.after = after
 
 
 def check_text(text: str) -> None:
@@ -83,6 +92,12 @@ class Drafts:
             self._drafts[path] = Draft(path, name, data, data, stale)
         return self._drafts[path]
 
+    def copy(self) -> "Drafts":
+        """Drafts on which an edit can be tried, and which are dropped if it fails."""
+        copied = Drafts(self._context, self._verb)
+        copied._drafts = {path: replace(draft) for path, draft in self._drafts.items()}
+        return copied
+
     def describe(self) -> Outcome:
         lines, edits = [], []
         for draft in self.changed:
@@ -102,6 +117,8 @@ class Drafts:
         line_count = len(split_lines(draft.text))
         if draft.before is None:
             return f"Created {draft.name} ({counted(line_count, 'line')})"
+        if draft.match_count:
+            return f"{self._verb} {draft.name} ({draft.match_count} replaced)"
         ranges = []
         for splice in edit.splices[:_LISTED_RANGES]:
             start, added = max(1, min(splice.start, line_count)), splice.text.count("\n")
@@ -116,7 +133,7 @@ class Drafts:
             if draft.after is None:
                 self._context.seen.forget(draft.name)
             else:
-                self._context.seen.record(draft.name, draft.after)
+                self._context.seen.record_edit(draft.name, draft.before, draft.after)
         return outcome
 
 

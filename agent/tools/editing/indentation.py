@@ -53,6 +53,36 @@ def translate_indents(
     return [translated[_width(indent)] for indent in sent]
 
 
+def moved_to(indent: str, lines: list[str], file_lines: Sequence[str]) -> list[str]:
+    """A block of code with its first line at `indent`, in the tabs or spaces that the file uses."""
+    filled = [line for line in lines if line.strip()]
+    if not filled:
+        return lines
+    unit = _unit_of([line for line in file_lines if line.strip()])
+    own = indent_of(filled[0])
+    if indent and not own and _lacks_only_first_indent(filled, indent, unit):
+        return [indent + lines[0], *lines[1:]]
+    mixes_styles = (unit == "\t") != (_unit_of(filled) == "\t")
+    if own == indent or not mixes_styles:
+        return [
+            indent + line[len(own) :] if line.strip() and line.startswith(own) else line for line in lines
+        ]
+    indents = translate_indents(filled[:1], filled, [indent + "x"], file_lines)
+    if indents is None:
+        return lines
+    remaining = iter(indents)
+    return [next(remaining) + line.lstrip(" \t") if line.strip() else line for line in lines]
+
+
+def _lacks_only_first_indent(lines: list[str], indent: str, unit: str) -> bool:
+    """Models often start at the first word, and indent the other lines for their place in the file."""
+    if len(lines) < 2 or not all(line.startswith(indent) for line in lines[1:]):
+        return False
+    if lines[0].startswith(("@", "#", "/")) or lines[-1].strip() in ("}", "};", "},", "end"):
+        return True
+    return all(line.startswith(indent + unit) for line in lines[1:] if not line.lstrip().startswith(")"))
+
+
 def _unit_of(lines: Sequence[str]) -> str:
     """One level of these lines' indentation."""
     indents = [indent_of(line) for line in lines]

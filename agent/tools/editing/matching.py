@@ -7,7 +7,7 @@ from itertools import islice
 from agent.core.errors import ToolError
 from agent.core.outcome import split_lines
 from agent.tools.editing.differences import changed_runs, kept_items
-from agent.tools.editing.edits import Edit, Hunk
+from agent.tools.editing.edits import Edit, Hunk, Insertion
 from agent.tools.editing.indentation import translate_indents
 from agent.tools.editing.raw_bytes import Replacement
 
@@ -17,18 +17,32 @@ _NEARBY = 200
 
 @dataclass(frozen=True)
 class Match:
+    """Where an edit lands, and what it puts there."""
+
     replacement: Replacement
     loose: bool = False
+    """The edit's whitespace differed from the file's."""
+    remark: str = ""
+    """What the model should know of how its edit was read."""
+
+
+class PlaceError(ToolError):
+    """A refusal that concerns certain lines of the file, which are worth showing."""
+
+    def __init__(self, message: str, lines: Sequence[range]):
+        super().__init__(message)
+        self.lines = lines
+        """Indexes, from 0."""
 
 
 def match_text(text: str, edit: Edit, breaks: Callable[[str], bool]) -> Match | None:
     """`breaks` says whether a new text for the file would bring a syntax error."""
-    starts = list(islice(_occurrences(text, edit.old), _LISTED + 1))
+    starts = list(islice(occurrences(text, edit.old), _LISTED + 1))
     if not starts:
         return _match_loosely(text, edit, [edit.line - 1] if edit.line else ())
     start = starts[0] if len(starts) == 1 else _start_on_line(text, edit)
     if start is None:
-        raise _ambiguous(edit, [text.count("\n", 0, at) for at in starts])
+        raise ambiguous(edit, [text.count("\n", 0, at) for at in starts])
     exact = Replacement(start, start + len(edit.old), edit.new)
     shifted = _shifted(text, edit, exact)
     if shifted is None:
@@ -60,9 +74,9 @@ def _start_on_line(text: str, edit: Edit) -> int | None:
     lines = split_lines(text)
     if not (edit.line and 0 < edit.line <= len(lines)):
         return None
-    first = _offset(lines, edit.line - 1)
+    first = line_offset(lines, edit.line - 1)
     reach = text[first : first + len(lines[edit.line - 1]) + len(edit.old)]
-    starts = list(islice(_occurrences(reach, edit.old), 2))
+    starts = list(islice(occurrences(reach, edit.old), 2))
     return first + starts[0] if len(starts) == 1 else None
 
 
@@ -76,7 +90,7 @@ def _match_lines(text: str, hunk: Hunk, expected: Collection[int]) -> Match | No
             raise ToolError("A hunk only adds lines and does not say where. Give it a line of context.")
     if first is None:
         return None
-    start = _offset(lines, first)
+    start = line_offset(lines, first)
     return Match(Replacement(start, start + len(hunk.old), hunk.new))
 
 
@@ -85,12 +99,25 @@ def _match_loosely(text: str, edit: Edit, expected: Collection[int]) -> Match | 
     places, quoted = _filled(lines), _filled(old)
     if not quoted:
         return None
-    squeezed, wanted = ([" ".join(line.split()) for line in side if line.strip()] for side in (lines, old))
-    first = _only_place(edit, squeezed, wanted, places, [index + quoted[0] for index in expected])
+    expected = [index + quoted[0] for index in expected]
+    first = _only_place(edit, _squeezed(lines), _squeezed(old), places, expected)
     if first is None:
         return None
     replacement = _refit(text, lines, places[first : first + len(quoted)], edit)
     return Match(replacement, loose=True) if replacement else None
+
+
+def loose_lines(text: str, edit: Edit) -> range | None:
+    """The indexes of the lines that `old` quotes whole, apart from whitespace."""
+    lines = split_lines(text)
+    places = _filled(lines)
+    wanted = _squeezed(split_lines(edit.old))
+    first = _only_place(edit, _squeezed(lines), wanted, places, ())
+    return None if first is None else range(places[first], places[first + len(wanted) - 1] + 1)
+
+
+def _squeezed(lines: list[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines if line.strip()]
 
 
 def _only_place(
@@ -98,32 +125,35 @@ def _only_place(
 ) -> int | None:
     """Where `wanted` starts in `lines`, each of which is at one of `places` in the file."""
     haystack, needle = ("\n".join(["", *side, ""]) for side in (lines, wanted))
-    found = [haystack.count("\n", 0, at) for at in islice(_occurrences(haystack, needle), _LISTED + 1)]
+    found = [haystack.count("\n", 0, at) for at in islice(occurrences(haystack, needle), _LISTED + 1)]
     if len(found) < 2:
         return found[0] if found else None
     for index in (places.index(place) for place in expected if place in places):
         if lines[index : index + len(wanted)] == wanted:
             return index
-    raise _ambiguous(edit, [places[index] for index in found])
+    raise ambiguous(edit, [places[index] for index in found])
 
 
-def _occurrences(text: str, wanted: str) -> Iterator[int]:
+def occurrences(text: str, wanted: str) -> Iterator[int]:
     """Overlapping ones too: either could be the one meant."""
     position = -1
     while (position := text.find(wanted, position + 1)) >= 0:
         yield position
 
 
-def _ambiguous(edit: Edit, indexes: list[int]) -> ToolError:
+def ambiguous(edit: Edit, indexes: list[int]) -> ToolError:
     numbers = list(dict.fromkeys(str(index + 1) for index in indexes[:_LISTED]))
     where = f"line{'s' * (len(numbers) > 1)} {', '.join(numbers)}{' and on' * (len(indexes) > _LISTED)}"
-    return ToolError(
+    return PlaceError(
         f"{subject(edit)} occurs more than once in {edit.path}, at {where}. "
-        "Include more of the text around the one you mean."
+        "Include more of the text around the one you mean.",
+        [range(max(index - 1, 0), index + 2) for index in indexes],
     )
 
 
 def subject(edit: Edit) -> str:
+    if isinstance(edit, Insertion):
+        return "after" if edit.after else "before"
     return "The hunk" if isinstance(edit, Hunk) else "old"
 
 
@@ -164,10 +194,10 @@ def _refit(text: str, lines: list[str], places: list[int], edit: Edit) -> Replac
             written.append(actual[kept[index]])
         elif line:
             written.append(indents[index] + line.lstrip(" \t"))
-    stop, block = _offset(lines, end), "".join(f"{line}\n" for line in written)
+    stop, block = line_offset(lines, end), "".join(f"{line}\n" for line in written)
     if stop > len(text):
         stop, block = len(text), block.removesuffix("\n")
-    return Replacement(_offset(lines, first), stop, block)
+    return Replacement(line_offset(lines, first), stop, block)
 
 
 def _spaced(lines: list[str]) -> list[tuple[list[str], str]]:
@@ -183,5 +213,5 @@ def _filled(lines: list[str]) -> list[int]:
     return [index for index, line in enumerate(lines) if line.strip()]
 
 
-def _offset(lines: list[str], index: int) -> int:
+def line_offset(lines: list[str], index: int) -> int:
     return sum(map(len, lines[:index])) + index

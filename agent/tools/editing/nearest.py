@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import chain
 
@@ -13,6 +14,7 @@ _PLACE = re.compile(r"(?:[^:#\n]*/)?([^/:#\n]{1,255})[:#]L?(\d{1,9})(?:-L?(\d{1,
 _CONTEXT = 2
 _MAX_LINES = 40
 _MAX_RESPELT = 3
+_MAX_EXCERPTS = 4
 _MAX_LINE_LENGTH = 4000
 
 
@@ -38,6 +40,24 @@ def cited_lines(name: str, text: str, wanted: str, cap: int) -> Code | None:
     lines, first = split_lines(text), int(place[2])
     last = max(first, int(place[3] or 0))
     return _excerpt(name, lines, first - 1, last, cap) if 0 < first <= len(lines) else None
+
+
+def excerpts(name: str, lines: list[str], ranges: Sequence[range], cap: int) -> list[Code]:
+    """The first few of these ranges of indexes, as far as they fit in `cap` tokens together."""
+    ranges = ranges[:_MAX_EXCERPTS]
+    found = []
+    shown_to = 0
+    for wanted in ranges:
+        start = max(wanted.start, shown_to)
+        block = lines[start : wanted.stop]
+        if (
+            block
+            and max(map(len, block)) <= _MAX_LINE_LENGTH
+            and (shown := leading(block, cap // len(ranges)))
+        ):
+            found.append(Code(name, start + 1, "".join(f"{line}\n" for line in shown)))
+            shown_to = start + len(shown)
+    return found
 
 
 def _excerpt(name: str, lines: list[str], start: int, end: int, cap: int) -> Code | None:

@@ -28,29 +28,51 @@ class Replacement:
         return shown[: self.start] + self.text + shown[self.end :]
 
 
-def replace_bytes(data: bytes, shown: str, replacement: Replacement) -> bytes:
-    line_start = shown.rfind("\n", 0, replacement.start) + 1
-    line_offset = len(data) - len(data.split(b"\n", shown.count("\n", 0, line_start))[-1])
-    if not line_offset and data.startswith(BOM_UTF8):
-        line_offset = len(BOM_UTF8)
-    start = position = _advance(data, line_offset, shown[line_start : replacement.start])
+def replace_bytes(data: bytes, shown: str, replacements: Iterable[Replacement]) -> bytes:
+    """The replacements are in order, and do not overlap."""
+    position = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
+    pieces = [data[:position]]
+    shown_position = 0
+    for replacement in replacements:
+        start = _skip(data, position, shown[shown_position : replacement.start])
+        pieces.append(data[position:start])
+        old_lines = whole_lines(shown[replacement.start : replacement.end])
+        raw_lines = _cut(data, start, old_lines)
+        pieces += _rewritten(data, start, old_lines, raw_lines, replacement.text)
+        position = start + sum(map(len, raw_lines))
+        shown_position = replacement.end
+    return b"".join([*pieces, data[position:]])
 
-    old, new = whole_lines(shown[replacement.start : replacement.end]), whole_lines(replacement.text)
-    raw = _cut(data, start, old)
-    words = _words("".join(old), b"".join(raw)) if _UNKNOWN in replacement.text else []
-    spellings = dict(words) if any(word.encode() != spelt for word, spelt in words if word != "\n") else None
-    pieces, done = [data[:start]], 0
-    for a, a_end, b, b_end in changed_runs(old, new):
-        pieces += raw[done:a]
-        position += sum(map(len, raw[done:a]))
-        gone = b"".join(raw[a:a_end])
-        endings = re.findall(rb"\r?\n", gone) or [_ending_near(data, position)]
-        encoded = _encode("".join(new[b:b_end]), "".join(old[a:a_end]), gone, spellings)
+
+def _rewritten(data: bytes, position: int, old: list[str], raw: list[bytes], text: str) -> list[bytes]:
+    """The bytes for `text`, which replaces the lines `old`. They lie at `position`, as the bytes `raw`."""
+    new = whole_lines(text)
+    words = _words("".join(old), b"".join(raw)) if _UNKNOWN in text else []
+    hides_bytes = any(word.encode() != spelt for word, spelt in words if word != "\n")
+    spellings = dict(words) if hides_bytes else None
+    pieces = []
+    done = 0
+    for run in changed_runs(old, new):
+        unchanged = raw[done : run.old_start]
+        pieces += unchanged
+        position += sum(map(len, unchanged))
+        removed = b"".join(raw[run.old_start : run.old_end])
+        endings = re.findall(rb"\r?\n", removed) or [_ending_near(data, position)]
+        added = "".join(new[run.new_start : run.new_end])
+        encoded = _encode(added, "".join(old[run.old_start : run.old_end]), removed, spellings)
         *ended, last = encoded.split(b"\n")
         pieces += [line + endings[min(index, len(endings) - 1)] for index, line in enumerate(ended)]
         pieces.append(last)
-        position, done = position + len(gone), a_end
-    return b"".join([*pieces, data[position:]])
+        position += len(removed)
+        done = run.old_end
+    return pieces + raw[done:]
+
+
+def _skip(data: bytes, position: int, shown: str) -> int:
+    """Like `_advance`, but quick over many lines."""
+    for _ in range(shown.count("\n")):
+        position = data.index(b"\n", position) + 1
+    return _advance(data, position, shown[shown.rfind("\n") + 1 :])
 
 
 def _advance(data: bytes, position: int, shown: str) -> int:
