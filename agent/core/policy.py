@@ -35,7 +35,12 @@ class Policy(Schema):
 
     # The first message of a fix
     open_with_failure: bool = True
-    opening_code_tokens: NonNegativeInt = 1200
+    opening_code_tokens: NonNegativeInt = 1500
+    opening_coverage_seconds: NonNegativeInt = 15
+    opening_skips_unrelated: bool = True
+    opening_places: NonNegativeInt = 3
+    opening_feature_tokens: NonNegativeInt = 800
+    open_from_words: bool = True
 
     # Results
     compact_tool_result: bool = True
@@ -99,6 +104,7 @@ class Policy(Schema):
             return self
         ceilings = {
             "opening_code_tokens": room // 6,
+            "opening_feature_tokens": room // 12,
             "large_file_tokens": room // 5,
             "result_tokens": room // 8 if self.compact_tool_result else room // 4,
             "search_tokens": room // 8,

@@ -58,6 +58,10 @@ class Shell:
         """Why commands run outside the sandbox, unless they do not or the user switched it off."""
         return None if self._settings.sandbox == "off" else why_unavailable(self._settings)
 
+    @property
+    def is_confined(self) -> bool:
+        return self._settings.sandbox != "off" and not self.unconfined_reason
+
     def check(self) -> None:
         if self._settings.sandbox == "require" and self.unconfined_reason:
             raise UsageError(
@@ -66,15 +70,20 @@ class Shell:
             )
 
     async def run(
-        self, command: str, timeout: float, on_output: Callable[[str], None] | None = None
+        self,
+        command: str,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+        read_only: bool = False,
     ) -> Finished:
+        """`read_only` keeps the command from writing to the repository, where there is a sandbox."""
         check_command(command)
         self.check()
         capture = Capture(self.redactor, on_output)
         # Secret files may have come or changed since the last command.
         secret_files = await asyncio.to_thread(self.redactor.learn, self._paths)
-        confined = self._settings.sandbox != "off" and not self.unconfined_reason
-        sandbox = self.last_sandbox = Sandbox(self._paths, self._settings) if confined else None
+        sandbox = Sandbox(self._paths, self._settings, read_only) if self.is_confined else None
+        self.last_sandbox = sandbox
         environment = child_environment(self._paths.root, self._settings.pass_env)
         started = time.monotonic()
         try:

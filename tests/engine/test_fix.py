@@ -279,7 +279,7 @@ def test_code_under_test_that_is_too_long_to_show_is_pointed_at(farthing, buggy)
     buggy.write("calc.py", f"def add(a, b):\n{padding}    return a - b\n")
     opening = farthing.fix([FIX], "--policy", "small").text(0)
 
-    assert "It is at: calc.py:1-302" in opening and "unused_1" not in opening
+    assert "Shown in part: calc.py:1-302 add" in opening and opening.count("unused_") < 100
 
 
 def test_misquoted_lines_are_shown_again_although_they_are_in_view(farthing, buggy):

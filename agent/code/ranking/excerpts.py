@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from agent.code.ranking.failing_tests import distinct, test_pieces
+from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import File, Piece
 from agent.code.ranking.suspects import Suspect
-from agent.core.outcome import Code
+from agent.core.outcome import Code, Failure
 from agent.core.tokens import estimate_tokens
 
 # A gap of this many lines costs about as much as the header that it would need.
@@ -12,11 +14,15 @@ _BRIDGED_LINES = 2
 _NEIGHBOURS = 2
 _LONGEST_DOCSTRING = 5
 _LONGEST_SIGNATURE = 6
+_LONGEST_WHOLE_CLASS = 8
 # The first suspect is shown whole up to this length, so that it can be edited without another read.
 _LONGEST_FIRST = 60
 _MOST_CONSIDERED = 30
-# A suspect that scores less than this share of the first is not worth its tokens.
-_LEAST_SHARE = 0.5
+_MOST_TESTS = 2
+# A suspect that scores less than this share of the first is worth its tokens only if it has very few.
+_STRONG_SHARE = 0.5
+_FIRST_FEW = 3
+_VERY_FEW_TOKENS = 60
 
 
 class Excerpts:
@@ -62,9 +68,11 @@ def show_suspects(suspects: Sequence[Suspect], cap: int, as_example: bool = Fals
     excerpts = Excerpts(cap)
     for place, suspect in enumerate(suspects[:_MOST_CONSIDERED]):
         share = suspect.score / suspects[0].score
-        if share < _LEAST_SHARE:
-            break
         piece = suspect.piece
+        if share < _STRONG_SHARE:
+            if suspect.is_referred_to and place < _FIRST_FEW:
+                excerpts.add(piece.file, lines_for(piece), most=_VERY_FEW_TOKENS)
+            continue
         if place == 0:
             whole = lines_for(piece, _LONGEST_FIRST)
             if as_example and piece.definition:
@@ -72,6 +80,26 @@ def show_suspects(suspects: Sequence[Suspect], cap: int, as_example: bool = Fals
             excerpts.add(piece.file, whole, most=cap * 2 // 3)
         # The weaker the suspect, the less it may cost.
         excerpts.add(piece.file, lines_for(piece), most=round(cap * share**2))
+    return excerpts
+
+
+def show_failing_tests(index: Index, failures: tuple[Failure, ...], report: str, cap: int) -> Excerpts:
+    """Each test up to where it failed, or as many of those last lines as fit."""
+    excerpts = Excerpts(cap)
+    for failure in distinct(failures, _MOST_TESTS):
+        pieces = test_pieces(index, failure)
+        if not pieces:
+            continue
+        file = pieces[0].file
+        definition = pieces[0].definition
+        signature = file.signature(definition) if definition else range(0)
+        body = [number for piece in pieces for number in piece.lines if number >= signature.stop]
+        # A test that the report quotes whole would add nothing, and tempts small models to edit it.
+        texts = [file.lines[number - 1].strip() for number in body]
+        if all(text in report for text in texts if any(map(str.isalnum, text))):
+            continue
+        while body and not excerpts.add(file, [*signature, *body]):
+            body = body[max(len(body) // 3, 1) :]
     return excerpts
 
 
@@ -83,9 +111,9 @@ def lines_for(piece: Piece, longest_whole: int = 0) -> set[int]:
     if definition is not None:
         docstring = file.docstring(definition)
         whole = range(definition.start, definition.end + 1)
-        if piece.is_callable and len(whole) - len(docstring) <= longest_whole:
+        if len(whole) - len(docstring) <= (longest_whole if piece.is_callable else _LONGEST_WHOLE_CLASS):
             lines = set(whole)
-        elif piece.is_value or not lines.issuperset(set(whole).difference(docstring)):
+        if piece.is_value or not lines.issuperset(set(whole).difference(docstring)):
             around = range(piece.lines[0] - _NEIGHBOURS, piece.lines[-1] + _NEIGHBOURS + 1)
             lines.update(number for number in around if piece.is_value or number in whole)
         if len(docstring) > _LONGEST_DOCSTRING:

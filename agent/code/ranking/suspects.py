@@ -59,6 +59,8 @@ class Suspect:
     piece: Piece
     score: float
     """Comparable within one ranking. Below 1, nothing but some shared words speaks for the piece."""
+    is_referred_to: bool = False
+    """The task or a failure names it, or code that they point at uses it."""
 
 
 def rank(index: Index, evidence: Evidence) -> list[Suspect]:
@@ -86,15 +88,18 @@ def rank(index: Index, evidence: Evidence) -> list[Suspect]:
 
     executed = _by_execution(index, evidence)
     if executed:
-        scores = {p: s * _NOT_EXECUTED if p not in executed else s for p, s in scores.items()}
+        for piece in scores:
+            # The body of a class runs on import, so no test is seen to execute it.
+            if piece not in executed and (piece.is_callable or piece not in named):
+                scores[piece] *= _NOT_EXECUTED
         scores = _sum((scores, 0.6), (executed, _EXECUTED))
     _add_values(index, scores, words, evidence.failing if executed else ())
 
-    suspects = [
-        Suspect(piece, score * _SIDELINE if _SIDELINES.search(piece.path) else score)
-        for piece, score in scores.items()
-        if not piece.is_test
-    ]
+    suspects = []
+    for piece, score in scores.items():
+        if not piece.is_test:
+            weight = _SIDELINE if _SIDELINES.search(piece.path) else 1
+            suspects.append(Suspect(piece, score * weight, piece in reached or piece in named))
     return sorted(suspects, key=lambda each: (-each.score, each.piece.path, each.piece.lines))
 
 

@@ -3,6 +3,7 @@
 from agent.core.errors import ToolError
 from agent.engine.workflows.base import Stop
 from agent.engine.workflows.editing import EditingWorkflow
+from agent.engine.workflows.opening import open_with_words
 from agent.permissions.requests import RunTests
 
 # The user is there to say whether a failure matters.
@@ -11,6 +12,9 @@ _MOST_HANDBACKS = 1
 
 class Chat(EditingWorkflow):
     """Checks the work only if files have changed, and only if the user lets the tests run."""
+
+    async def open(self) -> None:
+        await open_with_words(self.runtime)
 
     async def after_answer(self) -> Stop | None:
         if not await self._needs_check():

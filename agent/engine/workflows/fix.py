@@ -7,7 +7,12 @@ from agent.engine.changes import changes_in, current_task
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.base import Stop
 from agent.engine.workflows.editing import EditingWorkflow
-from agent.engine.workflows.opening import open_with_tests, opening_run, protect_failing_tests
+from agent.engine.workflows.opening import (
+    open_with_tests,
+    open_with_words,
+    opening_run,
+    protect_failing_tests,
+)
 from agent.engine.workflows.restart import Restarter
 from agent.events import Reply, ToolResult
 
@@ -26,6 +31,8 @@ class Fix(EditingWorkflow):
 
     async def open(self) -> None:
         first = await self._first_run()
+        if first is None:
+            await open_with_words(self.runtime)
         if first is None or first.tests is None or first.ok:
             return
         policy = self.runtime.policy

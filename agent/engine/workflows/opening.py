@@ -1,22 +1,24 @@
-"""Opens a fix with the failure and the code behind it, which a model would otherwise ask for."""
+"""Opens a task with the failure and the code behind it, which a model would otherwise ask for."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TextIO
 
-from agent.code.implicated import Implicated
-from agent.core.file_kinds import is_test_file
+from agent.code.ranking.index import Index
+from agent.code.ranking.relevance import unrelated_failures
+from agent.code.ranking.suspects import Evidence
 from agent.core.hints import hint
-from agent.core.outcome import Code, Failure, Outcome, Part, split_lines
+from agent.core.outcome import Failure, Outcome, Part
 from agent.core.resources import phrases
+from agent.engine.changes import current_task
 from agent.engine.runtime import Runtime
-from agent.events import Event, Observation
+from agent.engine.workflows.related import Related, find_related
+from agent.events import Event, FilesChanged, Observation, Reply
+from agent.testing.coverage.base import Coverage
+from agent.testing.coverage.measure import measure
 from agent.testing.logs.compact import compact_file
-from agent.tools.base import ToolContext
 from agent.tools.direct import root_listing
-
-_MOST_PLACES = 3
 
 
 def opening_run(task: Sequence[Event]) -> Outcome | None:
@@ -30,8 +32,7 @@ def opening_run(task: Sequence[Event]) -> Outcome | None:
 async def open_with_tests(runtime: Runtime) -> Outcome:
     words = phrases("notices")
     command = runtime.suite.command
-    context = runtime.tool_context()
-    task = runtime.recorder.transcript.state.open_request
+    policy = runtime.policy
     outcome = await runtime.run_tests()
     assert outcome.tests
     if outcome.ok:
@@ -40,46 +41,92 @@ async def open_with_tests(runtime: Runtime) -> Outcome:
         parts = [words["opening_failed"].format(command=command, report=outcome.text)]
         if runtime.settings.known_failures:
             parts.append(words["known_failures"])
-    parts += await asyncio.to_thread(_related, context, task, outcome.tests.failures, outcome.text)
-    if context.policy.protect_failing_tests and not outcome.ok:
-        # The first suspect's code comes last, but a model edits the file that is named first.
-        shown = (part for part in reversed(parts) if isinstance(part, Code))
-        sources = dict.fromkeys(code.path for code in shown if not is_test_file(code.path))
-        parts.append(hint("act" if sources else "act_blind", place=" or ".join(sources)).text)
+    related = Related()
+    if policy.open_with_failure and policy.opening_code_tokens:
+        index = _index(runtime, outcome.tests.failures)
+        evidence = await gather_evidence(runtime, index, outcome.tests.failures)
+        related = await asyncio.to_thread(find_related, index, evidence, policy, outcome.text)
+        parts += related.parts or await _listing(runtime)
+    if policy.protect_failing_tests and not outcome.ok:
+        # A small model edits the file that is named first.
+        parts.append(hint("act" if related.files else "act_blind", place=" or ".join(related.files)).text)
     opening = Observation("opening", replace(outcome, parts=tuple(parts)))
-    runtime.recorder.deliver(opening, show=context.policy.open_with_failure)
+    runtime.recorder.deliver(opening, show=policy.open_with_failure)
     return outcome
 
 
+async def open_with_words(runtime: Runtime) -> None:
+    """Without a run of the tests: shows code with a message that clearly points at some."""
+    policy = runtime.policy
+    if not (policy.open_with_failure and policy.open_from_words and policy.opening_code_tokens):
+        return
+    # Later, or beside what the user attached, the model has better leads than the words.
+    if any(isinstance(event, Reply | Observation) for event in runtime.recorder.events):
+        return
+    related = await asyncio.to_thread(find_related, _index(runtime), Evidence(_task(runtime)), policy)
+    if related.is_clear:
+        runtime.recorder.deliver(Observation("related", Outcome(related.parts)))
+
+
 async def add_log(runtime: Runtime, log: TextIO) -> None:
-    context = runtime.tool_context()
-    report = await asyncio.to_thread(compact_file, log, context.policy.result_tokens)
-    related = await asyncio.to_thread(_related, context, "", report.failures, report.text)
-    text = phrases("notices")["log"].format(report=report.text)
-    runtime.recorder.deliver(Observation("log", Outcome((text, *related))))
+    policy = runtime.policy
+    report = await asyncio.to_thread(compact_file, log, policy.result_tokens)
+    parts: list[Part] = [phrases("notices")["log"].format(report=report.text)]
+    if policy.opening_code_tokens:
+        index = _index(runtime, report.failures)
+        evidence = Evidence("", report.failures)
+        related = await asyncio.to_thread(find_related, index, evidence, policy, report.text)
+        parts += related.parts or await _listing(runtime)
+    runtime.recorder.deliver(Observation("log", Outcome(tuple(parts))))
 
 
 def protect_failing_tests(runtime: Runtime, failures: tuple[Failure, ...]) -> None:
-    paths = runtime.workspace.paths
-    paths.protect_files(Implicated(paths, 0).test_files(failures))
+    runtime.workspace.paths.protect_files(_index(runtime).test_files(failures))
 
 
-def _related(context: ToolContext, task: str, failures: tuple[Failure, ...], report: str) -> list[Part]:
-    words, cap = phrases("notices"), context.policy.opening_code_tokens
-    if not cap:
-        return []
-    implicated = Implicated(context.paths, cap)
-    code = [found for found in implicated.code(task, failures) if not _told(found, report)]
-    parts: list[Part] = [words["opening_code"], *code] if code else []
-    sources = [found for found in implicated.too_long if not is_test_file(found.path)]
-    if sources and all(is_test_file(found.path) for found in code):
-        places = ", ".join(f"{found.path}:{found.start}-{found.end}" for found in sources[:_MOST_PLACES])
-        parts.append(words["opening_places"].format(places=places))
-    # With nothing to go on, a model's first call is a listing.
-    return parts or [words["opening_files"].format(listing=root_listing(context))]
+async def unrelated_to_task(runtime: Runtime, failures: Sequence[Failure]) -> list[Failure]:
+    """Those that are clearly about something else. Ask before any edit: it reads the lines that they name."""
+    return await asyncio.to_thread(unrelated_failures, _index(runtime, failures), _task(runtime), failures)
 
 
-def _told(code: Code, report: str) -> bool:
-    """A test whose whole body the report quotes would add nothing, and tempts small models to edit it."""
-    body = [line.strip() for line in split_lines(code.text)[1:]]
-    return is_test_file(code.path) and all(line in report for line in body if any(map(str.isalnum, line)))
+async def gather_evidence(runtime: Runtime, index: Index, failures: tuple[Failure, ...]) -> Evidence:
+    """The task, the failures that have to do with it, and what their tests execute."""
+    task = _task(runtime)
+    if runtime.policy.opening_skips_unrelated:
+        unrelated = await asyncio.to_thread(unrelated_failures, index, task, failures)
+        failures = tuple(failure for failure in failures if failure not in unrelated)
+    coverage = await _coverage(runtime, index, failures)
+    return Evidence(task, failures, coverage.failing, coverage.passing)
+
+
+async def _coverage(runtime: Runtime, index: Index, failures: tuple[Failure, ...]) -> Coverage:
+    seconds = runtime.policy.opening_coverage_seconds
+    command = runtime.suite.command
+    if not (failures and seconds and command):
+        return Coverage()
+    workspace = runtime.workspace
+    wrote_files = any(isinstance(event, FilesChanged) for event in current_task(runtime.recorder.events))
+    if wrote_files and not workspace.shell.is_confined:
+        # Only the sandbox could keep these tests from changing the tree a second time.
+        return Coverage()
+    runtime.show_progress("Finding the code that the failing tests execute")
+    files = await asyncio.to_thread(lambda: index.names)
+    async with runtime.tracker.commanding("tests"):
+        return await measure(workspace.shell, workspace.root, command, failures, files, seconds)
+
+
+async def _listing(runtime: Runtime) -> list[Part]:
+    """With nothing to go on, a model's first call is a listing. A session needs only one."""
+    heading = phrases("notices")["opening_files"]
+    for event in runtime.recorder.events:
+        if isinstance(event, Observation) and heading in event.shown:
+            return []
+    return [heading, await asyncio.to_thread(root_listing, runtime.tool_context())]
+
+
+def _task(runtime: Runtime) -> str:
+    return runtime.recorder.transcript.state.open_request
+
+
+def _index(runtime: Runtime, failures: Sequence[Failure] = ()) -> Index:
+    return Index(runtime.workspace.paths, _task(runtime), failures)

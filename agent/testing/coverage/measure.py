@@ -28,7 +28,7 @@ async def measure(
         if recorder is None:
             return Coverage()
         try:
-            await shell.run(recorder.script(job), seconds)
+            await shell.run(recorder.script(job), seconds, read_only=True)
             coverage: Coverage = await asyncio.to_thread(recorder.read, job)
         except (ToolError, OSError):
             return Coverage()

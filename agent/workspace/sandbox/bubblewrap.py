@@ -52,8 +52,9 @@ def why_unavailable(settings: Settings) -> str | None:
 
 
 class Sandbox:
-    def __init__(self, paths: Paths, settings: Settings):
+    def __init__(self, paths: Paths, settings: Settings, read_only: bool = False):
         self._paths = paths
+        self._read_only = read_only
         self._settings = settings
         self._hidden: list[Path] = []
         self._mounts: dict[Path, _Access] = {}
@@ -92,6 +93,8 @@ class Sandbox:
         writable = [*_existing([root, *scratch_places(), *([git.store] if git else [])]), *chosen]
         read_only = [root / REPOSITORY_CONFIG.parent, root / REPOSITORY_CONFIG, cache_folder()]
         read_only += paths.protected_files()[:MAX_PROTECTED_MOUNTS]
+        if self._read_only:
+            read_only.append(root)
         logins = [name for name in secret_files if is_login_file(name) and paths.is_secret(name)]
         if git:
             read_only += git.steering_files()
