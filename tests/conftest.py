@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.driver import TEST_CALC, Driver
+from tests.programs import needed_programs, plain_path  # noqa: F401 - fixtures for every test
 from tests.tool_context import tool_context
 
 settings.register_profile(

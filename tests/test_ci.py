@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -83,7 +82,7 @@ def test_the_gitlab_job_keeps_its_artifacts_when_the_cap_stops_it(buggy, tmp_pat
     assert sorted(os.listdir(buggy.root / "farthing")) == ["fix.patch", "report.html", "summary.md"]  # noqa: PTH208
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+@pytest.mark.needs("actionlint")
 def test_actionlint_accepts_the_action_and_the_example(repo):
     repo.write("action.yml", (ROOT / "action.yml").read_text())
     repo.write(".github/workflows/test.yml", (ROOT / "examples/github-workflow.yml").read_text())

@@ -39,11 +39,15 @@ def task_variables(spec: Spec) -> dict[str, str]:
     return {"PATH": path, "VIRTUAL_ENV": str(folder), "PYTHONPATH": "", **spec.env}
 
 
-@cache
 def can_hide() -> bool:
+    return shutil.which("bwrap") is not None and _bubblewrap_nests()
+
+
+@cache
+def _bubblewrap_nests() -> bool:
     """Whether bubblewrap works here, also inside itself, where the agent's own sandbox will be."""
     probe = [*_WHOLE_DISK, *_WHOLE_DISK, "--unshare-net", "true"]
-    return bool(shutil.which("bwrap")) and subprocess.run(probe, capture_output=True).returncode == 0
+    return subprocess.run(probe, capture_output=True).returncode == 0
 
 
 def hiding(answers: Iterable[Path], own: Iterable[Path], *pythons: Path) -> list[str]:

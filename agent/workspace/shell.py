@@ -66,7 +66,7 @@ class Shell:
         if self._settings.sandbox == "require" and self.unconfined_reason:
             raise UsageError(
                 f'The setting sandbox is "require", but {self.unconfined_reason}. '
-                'Install bubblewrap, or set sandbox = "auto" to run commands unconfined.'
+                'To run commands unconfined, set sandbox = "auto".'
             )
 
     async def run(

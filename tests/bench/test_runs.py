@@ -9,7 +9,6 @@ import pytest
 
 from agent.bench import attempt
 from agent.bench.arms import make_arms
-from agent.bench.environment import can_hide
 from agent.bench.grading import check_task
 from agent.bench.results import Run
 from agent.bench.sources import prepare
@@ -43,7 +42,8 @@ def assert_billed_once(run, provider):
     assert run["sampling"] == {"temperature": 0.25} == {"temperature": provider.requests[-1]["temperature"]}
 
 
-def test_an_interrupted_run_goes_on_and_never_sees_the_answer(make_task, priced, tmp_path):
+@pytest.mark.parametrize("confined", [False, pytest.param(True, marks=pytest.mark.needs("bwrap"))])
+def test_an_interrupted_run_goes_on_and_never_sees_the_answer(make_task, priced, tmp_path, confined):
     # Farthing itself must not import the task's click.
     task = make_task(env='{ PYTHONPATH = "." }')
     (task.path.parent / "repo/click.py").write_text("raise SystemExit(9)\n")
@@ -60,10 +60,10 @@ def test_an_interrupted_run_goes_on_and_never_sees_the_answer(make_task, priced,
     assert_billed_once(run, provider)
     assert json.loads((tmp_path / "runs.jsonl").read_text()) == run
     assert not list(tmp_path.glob("cache/farthing/bench/runs/*/repo"))
-    if can_hide():
-        seen = provider.requests[1]["messages"][-1]["content"]
-        assert "n + 2" in seen
-        assert "n * 2" not in seen
+    # Without the sandbox, the command is refused.
+    seen = provider.requests[1]["messages"][-1]["content"]
+    assert ("n + 2" in seen) == confined
+    assert "n * 2" not in seen
 
 
 def test_a_run_stopped_by_the_cap_is_unfinished_and_not_a_failure(make_task, priced):

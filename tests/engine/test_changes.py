@@ -3,13 +3,11 @@ import time
 
 import pytest
 
-from agent.settings.schema import Settings
-from agent.workspace.sandbox.bubblewrap import why_unavailable
 from tests.driver import FIX, UNITTEST
 from tests.scripted import call
 
 
-@pytest.mark.skipif(bool(why_unavailable(Settings())), reason="no sandbox here")
+@pytest.mark.needs("bwrap")
 def test_a_protected_file_that_the_user_saves_during_a_command_is_not_put_back(farthing, repo):
     def save():
         while not (repo.root / "started").exists():

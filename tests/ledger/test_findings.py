@@ -13,6 +13,8 @@ from tests.ledger.story import Story
 from tests.scripted import call, say, turn
 
 CONFIG = """
+sandbox = "off"
+
 [models."openai/scripted"]
 prices = { input = 3.0, cache_read = 0.3, output = 15.0 }
 """

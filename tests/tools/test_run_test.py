@@ -1,6 +1,5 @@
 import asyncio
 import shlex
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -63,7 +62,7 @@ def test_a_test_that_never_ran_is_neither_fixed_nor_broken(context, repo, fault)
     assert "newly broken" not in run(context).text
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.needs("node")
 @pytest.mark.parametrize("reporter", ["spec", "tap"])
 def test_a_javascript_file_that_does_not_load_fixes_nothing(context, repo, reporter):
     context.suite.command = f"node --test --test-reporter={reporter}"

@@ -2,7 +2,6 @@ import asyncio
 import fcntl
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -15,10 +14,9 @@ from agent.core.errors import ToolError, UsageError
 from agent.settings.schema import Settings
 from agent.workspace.capture import KEPT_BYTES
 from agent.workspace.paths import Paths
-from agent.workspace.sandbox.bubblewrap import why_unavailable
 from agent.workspace.shell import Shell
 
-sandboxed = pytest.mark.skipif(bool(why_unavailable(Settings())), reason="bubblewrap does not work here")
+sandboxed = pytest.mark.needs("bwrap")
 either_way = pytest.mark.parametrize("sandbox", ["off", pytest.param("require", marks=sandboxed)])
 # The lock lasts as long as the process, which a process id from inside the sandbox could not show.
 HOLD_LOCK = f"""{sys.executable} -Sc 'import fcntl, time
@@ -162,7 +160,7 @@ async def test_commands_that_no_system_takes(repo, command):
 def test_without_bubblewrap(repo, monkeypatch):
     monkeypatch.setenv("PATH", str(repo.root))
     shells = {mode: Shell(Paths(repo.root), Settings(sandbox=mode)) for mode in ("auto", "off", "require")}
-    assert shells["auto"].unconfined_reason == "bubblewrap is not installed"
+    assert shells["auto"].unconfined_reason.startswith("bubblewrap is not installed")
     assert shells["off"].unconfined_reason is None
     with pytest.raises(UsageError, match="not installed"):
         shells["require"].check()
@@ -241,13 +239,13 @@ class TestSandbox:
         done = await run(repo.root, f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q", 120)
         assert "1 passed" in done.output
 
-    @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+    @pytest.mark.needs("npm")
     async def test_npm(self, repo):
         repo.write("package.json", json.dumps({"scripts": {"test": "node -p 6*7"}}))
         done = await run(repo.root, "npm test", 120)
         assert done.exit_code == 0 and "42" in done.output
 
-    @pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
+    @pytest.mark.needs("cargo")
     async def test_cargo(self, repo):
         repo.write("Cargo.toml", '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"')
         repo.write("src/lib.rs", "#[test] fn a() {}")

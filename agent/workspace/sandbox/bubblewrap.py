@@ -1,6 +1,7 @@
 """Builds the bubblewrap command line, and explains the failures that it causes."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -39,16 +40,21 @@ def _isolation(settings: Settings) -> list[str]:
 
 
 def why_unavailable(settings: Settings) -> str | None:
+    """The reason, and what the user can do about it."""
     if not shutil.which("bwrap"):
-        return "bubblewrap is not installed"
+        if platform.system() != "Linux":
+            return "bubblewrap is not installed, and exists only for Linux. For a sandbox, use a Linux VM"
+        return "bubblewrap is not installed. For a sandbox, run `apt install bubblewrap` or the like"
     try:
         probe = subprocess.run(
             [*_isolation(settings), "true"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap does not work here ({error})"
+    if probe.returncode == 0:
+        return None
     complaint = probe.stderr.decode(errors="replace").strip()
-    return f"bubblewrap does not work here ({complaint})" if probe.returncode else None
+    return f"bubblewrap does not work here ({complaint}). For a sandbox, let it create user namespaces"
 
 
 class Sandbox:
