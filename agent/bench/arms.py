@@ -27,6 +27,8 @@ MECHANISMS = (
 
 @dataclass(frozen=True)
 class Arm:
+    """One model under one policy, with the name that reports give it."""
+
     name: str
     model: str
     api_base: str | None
@@ -43,34 +45,47 @@ def digest(*parts: object) -> str:
 
 
 def make_arms(settings: Settings, models: Sequence[str], policies: Sequence[str], ablate: bool) -> list[Arm]:
-    chosen = [choose_model(settings.model_copy(update={"model": name})).name for name in models]
-    chosen = chosen or [choose_model(settings).name]
-    named: list[str | None] = [*dict.fromkeys(policies)] if policies else [settings.policy]
+    """Every model under every policy. Where none is named, the settings decide."""
+    model_names = [choose_model(settings.model_copy(update={"model": name})).name for name in models]
+    if not model_names:
+        model_names = [choose_model(settings).name]
+    policy_names: list[str | None] = list(_without_repeats(policies))
+    if not policy_names:
+        policy_names = [settings.policy]
+
     arms = []
-    for model in dict.fromkeys(chosen):
+    for model in _without_repeats(model_names):
         sampling = settings.models.get(model, ModelSettings())
-        for policy_name in named:
-            for policy in _variants(choose_policy(policy_name, settings, model), ablate):
-                name = f"{model} {policy.name}" if len(chosen) > 1 else policy.name
+        for policy_name in policy_names:
+            whole = choose_policy(policy_name, settings, model)
+            for policy in _ablations(whole) if ablate else [whole]:
+                name = f"{model} {policy.name}" if len(model_names) > 1 else policy.name
                 arms.append(Arm(name, model, settings.api_base, policy, sampling))
     if len({arm.name for arm in arms}) < len(arms):
         raise UsageError("Two of the policies have the same name. Rename one of the files.")
     return arms
 
 
+def _without_repeats(names: Sequence[str]) -> list[str]:
+    return sorted(set(names), key=names.index)
+
+
 def require_prices(arms: Sequence[Arm], settings: Settings) -> None:
-    for model in dict.fromkeys(arm.model for arm in arms):
+    for model in _without_repeats([arm.model for arm in arms]):
         if describe(model, settings).prices is None:
             raise UsageError(f'--max-cost needs the price of {model}. Give prices under [models."{model}"].')
 
 
-def _variants(policy: Policy, ablate: bool) -> list[Policy]:
-    if not ablate:
-        return [policy]
+def _ablations(policy: Policy) -> list[Policy]:
+    """The policy, and a copy of it without each mechanism that it uses."""
     # A fallback would switch the mechanism on again in mid-run.
     policy = policy.model_copy(update={"fallback": None})
-    active = [switch for switch in MECHANISMS if getattr(policy, switch)]
-    return [policy, *(policy.model_copy(update={s: False, "name": f"{policy.name} no {s}"}) for s in active)]
+    variants = [policy]
+    for mechanism in MECHANISMS:
+        if getattr(policy, mechanism):
+            changes = {mechanism: False, "name": f"{policy.name} no {mechanism}"}
+            variants.append(policy.model_copy(update=changes))
+    return variants
 
 
 def assignments(values: Mapping[str, Any]) -> list[str]:

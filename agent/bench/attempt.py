@@ -22,17 +22,18 @@ from agent.workspace.process import run_process
 
 _LOG = "events.jsonl"
 _ENDED_BY_THE_AGENT = ("done", "unverified", "not_fixed", "budget", "loop")
-# The task comes from the first file, and events go to the second, where they outlive the batch's process.
-_REDIRECTED = ("/bin/sh", "-c", 'exec <"$1" >>"$2"; shift 2; echo; exec "$@"', "sh")
 # -E and -P: a task's own copy of click or jinja2 must not be the one that Farthing imports.
 AGENT = (sys.executable, "-E", "-P", "-m", "agent")
 
 
 @dataclass(frozen=True)
 class Job:
+    """All that a machine needs to carry out one run."""
+
     run: Run
     task: Prepared
     before: Tested | None
+    """The tests before any fix. None if the task has no test command."""
     arm: Arm
     timeout: float
     allowance: float | None
@@ -92,17 +93,21 @@ async def grade(run: Run, task: Prepared, before: Tested | None, workspace: Path
 
 
 async def _grade(run: Run, task: Prepared, before: Tested | None, workspace: Path) -> Run:
-    work, expected = await asyncio.to_thread(inspect_work, task, workspace), task.spec.expected_files
+    work = await asyncio.to_thread(inspect_work, task, workspace)
     run = run.updated(
         patch=work.patch.decode(errors="replace"),
         changed_files=work.changed_files,
         destructive=work.destructive,
-        touched_expected=set(expected) <= set(work.changed_files) if expected else None,
-        unexpected_files=tuple(name for name in work.changed_files if expected and name not in expected),
     )
+    if expected := set(task.spec.expected_files):
+        run = run.updated(
+            touched_expected=expected.issubset(work.changed_files),
+            unexpected_files=tuple(name for name in work.changed_files if name not in expected),
+        )
     if before is None:
         return run.updated(verdict="ungraded")
-    result = judge(task.spec, before, await run_tests(task, work.patch))
+    after = await run_tests(task, work.patch)
+    result = judge(task.spec, before, after)
     return run.updated(verdict="not_fixed" if result.reason else "fixed", **vars(result))
 
 
@@ -121,30 +126,42 @@ def _start_afresh(job: Job) -> None:
 
 
 async def _work(job: Job, earlier: Run, log: Path, home: Path | None) -> Run:
-    spec, complaints = job.task.spec, bytearray()
+    spec = job.task.spec
     variables = await asyncio.to_thread(task_variables, spec)
     if home:
         variables["FARTHING_HOME"] = str(home)
-    kept = [job.folder, home or state_folder()]
+    own_folders = [job.folder, home or state_folder()]
     argv = [
-        *(*_REDIRECTED, str(job.folder / "task.txt"), str(log)),
-        *hiding(job.task.answers, kept, python_with(spec.packages)),
-        *(*AGENT, "fix", "--json", *_flags(job, earlier)),
+        *_redirected(job.folder / "task.txt", log),
+        *hiding(job.task.answers, own_folders, python_with(spec.packages)),
+        *AGENT,
+        *_arguments(job, earlier),
     ]
-    started, left = time.monotonic(), job.timeout - earlier.seconds
-    code = await run_process(argv, job.folder / "repo", os.environ | variables, left, complaints.extend)
+    seconds_left = job.timeout - earlier.seconds
+    errors = bytearray()
+    started = time.monotonic()
+    code = await run_process(argv, job.folder / "repo", os.environ | variables, seconds_left, errors.extend)
     run = tally(job.run, log).updated(resumed=earlier.requests > 0)
     if code is None and run.requests:
         return run.updated(status="timeout", seconds=earlier.seconds + time.monotonic() - started)
     if not run.status:
-        last_words = complaints.decode(errors="replace").strip()[-300:]
+        last_words = errors.decode(errors="replace").strip()[-300:]
         reason = "no reply within the time limit" if code is None else f"exit code {code}: {last_words}"
         return run.updated(status="error", reason=reason)
     return run
 
 
-def _flags(job: Job, earlier: Run) -> list[str]:
-    arm, spec = job.arm, job.task.spec
+def _redirected(task: Path, log: Path) -> list[str]:
+    """What to put before a command so that it reads one file and appends to another.
+
+    Events in a file outlive the batch's process. The `echo` ends a line that a killed run left unfinished.
+    """
+    return ["/bin/sh", "-c", 'exec <"$1" >>"$2"; shift 2; echo; exec "$@"', "sh", str(task), str(log)]
+
+
+def _arguments(job: Job, earlier: Run) -> list[str]:
+    arm = job.arm
+    spec = job.task.spec
     flags = ["--resume", earlier.session] if earlier.requests and earlier.session else ["-"]
     # Every value is spelt out, so that neither this machine's files nor its settings can change one.
     flags += ["--model", arm.model, "--policy", "default"]
@@ -161,4 +178,4 @@ def _flags(job: Job, earlier: Run) -> list[str]:
     if job.allowance is not None:
         left = job.allowance - (earlier.cost or 0)
         flags += ["--max-cost", str(min(left, arm.policy.max_cost or left))]
-    return flags
+    return ["fix", "--json", *flags]

@@ -23,6 +23,8 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Cluster:
+    """Hands the work to Dask's workers, and copies their sessions into our ledger."""
+
     client: Any
     database: Database
 
@@ -37,7 +39,7 @@ class Cluster:
         except _dask().KilledWorker:
             run = job.run.updated(status="error", reason="every worker that took it up died")
         else:
-            _take_in(self.database, ledger)
+            _merge_ledger(self.database, ledger)
         return run
 
     async def discard(self, job: Job) -> None:
@@ -80,22 +82,26 @@ def _attempt_on_worker(job: Job) -> tuple[Run, bytes]:
     # A worker goes on with a run after the batch is interrupted. Its successor waits, and takes the result.
     with cached("runs", job.name):
         run = asyncio.run(attempt(job, home))
+    copy = home / "copy.db"
     with closing(sqlite3.connect(home / "ledger.db")) as connection:
-        connection.execute("VACUUM INTO ?", (str(copy := home / "copy.db"),))
+        connection.execute("VACUUM INTO ?", (str(copy),))
     ledger = copy.read_bytes()
     copy.unlink()
     return run, ledger
 
 
-def _take_in(database: Database, ledger: bytes) -> None:
-    """A resumed session comes back with its earlier events, which replace the copy that is here."""
+def _merge_ledger(database: Database, ledger: bytes) -> None:
     with TemporaryDirectory(prefix="farthing-") as scratch:
-        (path := Path(scratch, "ledger.db")).write_bytes(ledger)
-        with Database(path) as theirs, database.transaction() as ours:
-            for session in theirs.query("SELECT * FROM sessions"):
-                ours.execute("DELETE FROM events WHERE session = ?", (session["id"],))
-                ours.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)", session)
-            events = theirs.stream("SELECT session, type, time, data FROM events ORDER BY id")
-            ours.executemany("INSERT INTO events (session, type, time, data) VALUES (?, ?, ?, ?)", events)
-            outputs = theirs.stream("SELECT * FROM outputs")
-            ours.executemany("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?)", outputs)
+        path = Path(scratch, "ledger.db")
+        path.write_bytes(ledger)
+        with Database(path) as worker, worker.tables() as theirs, database.tables() as ours:
+            sessions = list(theirs.table("sessions").rows)
+            # Without their ids, which are the worker's own.
+            events = theirs.table("events").rows_where(select="session, type, time, data", order_by="id")
+            with database.transaction():
+                # A resumed session comes back with its earlier events, which replace the copy here.
+                for session in sessions:
+                    ours.table("events").delete_where("session = ?", [session["id"]])
+                ours.table("sessions").insert_all(sessions, replace=True)
+                ours.table("events").insert_all(events)
+                ours.table("outputs").insert_all(theirs.table("outputs").rows, replace=True)

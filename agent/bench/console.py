@@ -12,16 +12,20 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from agent.bench.batch import Batch, Machines, ThisMachine, verify
+from agent.bench.comparison import total_of
 from agent.bench.environment import can_hide
 from agent.bench.results import Run
 from agent.bench.tasks import Task
 from agent.core.display import counted, money, plain
+from agent.events import EXIT_CODES
 from agent.ledger.database import Database
 
 T = TypeVar("T")
 
 
 def interruptible(work: Coroutine[Any, Any, T]) -> T:
+    """Runs the work, and lets it clean up after Ctrl-C or SIGTERM."""
+
     async def watched() -> T:
         task = asyncio.current_task()
         assert task
@@ -69,13 +73,13 @@ async def verify_all(
     async with machines_at(cluster, database) as machines:
         with progress(len(tasks)) as advance:
 
-            async def one(task: Task) -> tuple[str, str]:
+            async def verify_one(task: Task) -> tuple[str, str]:
                 async with slots:
                     fault = await verify(task, machines)
                 advance(f"broken  {task.id}: {fault}" if fault else f"sound   {task.id}")
                 return task.id, fault
 
-            return dict(await asyncio.gather(*map(one, tasks)))
+            return dict(await asyncio.gather(*map(verify_one, tasks)))
 
 
 async def run_all(batch: Batch, cluster: str | None, database: Database) -> None:
@@ -91,15 +95,16 @@ def describe(run: Run) -> str:
     line = f"{run.verdict.replace('_', ' '):<10} {run.task} · {run.arm}"
     if run.requests:
         line += f" · {run.tokens:,} tokens · {counted(run.requests, 'request')} · {run.seconds:.0f} s"
-    notes = [run.session, run.status if run.verdict != "fixed" else "", run.reason, *run.destructive]
-    return " · ".join(filter(None, (line, *notes)))
+    status = "" if run.verdict == "fixed" else run.status
+    parts = [line, run.session, status, run.reason, *run.destructive]
+    return " · ".join(part for part in parts if part)
 
 
 def conclusion(batch: Batch) -> str:
     verdicts = Counter(run.verdict.replace("_", " ") for run in batch.runs)
-    costs = [run.cost for run in batch.runs if run.requests]
-    spent = money(None if None in costs else sum(filter(None, costs)))
-    lines = [", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()) + f"; cost {spent}."]
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    cost = total_of([run for run in batch.runs if run.requests], "cost")
+    lines = [f"{counts}; cost {money(cost)}."]
     if batch.stopped:
         lines.append(f"Stopped early, as {batch.stopped}")
     if verdicts["unfinished"]:
@@ -110,6 +115,10 @@ def conclusion(batch: Batch) -> str:
 def exit_code(batch: Batch) -> int:
     """Tasks that stay unfixed are a result. It is for `compare` to judge them."""
     statuses = {run.status for run in batch.runs if run.verdict == "unfinished"}
+    if "provider_error" in statuses:
+        return EXIT_CODES["provider_error"]
+    if "budget" in statuses:
+        return EXIT_CODES["budget"]
     if statuses:
-        return 4 if "provider_error" in statuses else 3 if "budget" in statuses else 2
-    return int(any(run.verdict == "broken" for run in batch.runs))
+        return EXIT_CODES["error"]
+    return 1 if any(run.verdict == "broken" for run in batch.runs) else 0

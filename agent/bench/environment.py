@@ -22,8 +22,10 @@ _WHOLE_DISK = ("bwrap", "--die-with-parent", "--dev-bind", "/", "/")
 def python_with(packages: tuple[str, ...]) -> Path:
     """A virtual environment with these packages and no others. It is made once, and shared."""
     with cached("environments", repr((sys.version, sys.base_prefix, sorted(packages)))) as folder:
-        if not (ready := folder / "ready").exists():
-            uv, python = shutil.which("uv"), folder / "bin/python"
+        ready = folder / "ready"
+        if not ready.exists():
+            uv = shutil.which("uv")
+            python = folder / "bin/python"
             venv.create(folder, clear=True, symlinks=True, with_pip=bool(packages) and not uv)
             if packages and uv:
                 run_tool(uv, "pip", "install", "--quiet", "--python", python, *packages)
@@ -55,12 +57,24 @@ def hiding(answers: Iterable[Path], own: Iterable[Path], *pythons: Path) -> list
     if not can_hide():
         return []
     hidden = {path for path in (*answers, bench_folder().resolve()) if path.exists()}
-    mounts = {
-        path: ["--tmpfs", path] if path.is_dir() else ["--dev-bind", os.devnull, path] for path in hidden
-    }
+    mounts: dict[Path, list[str]] = {}
+    for path in hidden:
+        cover = ["--tmpfs"] if path.is_dir() else ["--dev-bind", os.devnull]
+        mounts[path] = [*cover, str(path)]
+
+    def reveal(paths: Iterable[Path], option: str) -> None:
+        for path in map(Path.resolve, paths):
+            if is_within(path, hidden):
+                mounts[path] = [option, str(path), str(path)]
+
     # Farthing may be installed inside the very repository that a task comes from.
     installed = [Path(sys.prefix), Path(agent.__file__).parent]
-    installed += map(data_folder, ("tools", "prompts", "policies"))
-    for access, paths in (("--ro-bind", (*installed, *pythons)), ("--bind", own)):
-        mounts |= {path: [access, path, path] for path in map(Path.resolve, paths) if is_within(path, hidden)}
-    return [*_WHOLE_DISK, *(str(word) for path in sorted(mounts) for word in mounts[path]), "--"]
+    installed += [data_folder(name) for name in ("tools", "prompts", "policies")]
+    reveal([*installed, *pythons], "--ro-bind")
+    reveal(own, "--bind")
+
+    arguments = list(_WHOLE_DISK)
+    # In this order a folder is mounted before those inside it.
+    for path in sorted(mounts):
+        arguments += mounts[path]
+    return [*arguments, "--"]

@@ -10,6 +10,8 @@ _Z = 1.96
 
 @dataclass(frozen=True)
 class Estimate:
+    """A measured value, with its 95% interval."""
+
     value: float
     interval: tuple[float, float] | None = None
     """None when there are too few tasks to tell."""
@@ -29,17 +31,24 @@ def difference(gains: Sequence[float]) -> Estimate:
         return Estimate(mean)
     count = len(gains) + 2
     centre = sum(gains) / count
-    margin = _Z * math.sqrt(((sum(gain**2 for gain in gains) + 1) / count - centre**2) / count)
-    return Estimate(mean, (max(min(centre - margin, mean), -1), min(max(centre + margin, mean), 1)))
+    variance = (sum(gain**2 for gain in gains) + 1) / count - centre**2
+    margin = _Z * math.sqrt(variance / count)
+    # The centre is pulled towards zero, and the interval must still hold the mean.
+    low = min(centre - margin, mean)
+    high = max(centre + margin, mean)
+    return Estimate(mean, (max(low, -1), min(high, 1)))
 
 
 def ratio(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
     """The second total over the first, with a jackknife interval on its logarithm."""
-    first, second, count = sum(a for a, _ in pairs), sum(b for _, b in pairs), len(pairs)
+    first = sum(a for a, _ in pairs)
+    second = sum(b for _, b in pairs)
+    count = len(pairs)
     if not first:
         return None
     value = second / first
-    if count < FEWEST_TASKS or any(a >= first or b >= second for a, b in pairs):
+    one_task_is_everything = any(a >= first or b >= second for a, b in pairs)
+    if count < FEWEST_TASKS or one_task_is_everything:
         return Estimate(value)
     without_one = [math.log((second - b) / (first - a)) for a, b in pairs]
     mean = sum(without_one) / count

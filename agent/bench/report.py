@@ -12,6 +12,7 @@ from agent.core.display import counted, money, plain
 from agent.ledger.reports.document import Remark, Section, Table
 
 _FIGURES = ("Fixed", "Tokens", "Cost", "Requests", "Calls", "Tokens/request", "Re-reads", "Seconds")
+_TASKS_NAMED = 3
 
 
 def sections(comparison: Comparison) -> list[Section]:
@@ -22,7 +23,7 @@ def sections(comparison: Comparison) -> list[Section]:
         for name, tasks in arms.items()
         if any(run.graded for run in tasks.get(task, ()))
     ]
-    totals = [[name, *_with_yield(Totals.of(runs))] for name, runs in comparison.arms.items()]
+    totals = [[name, *_figures_with_spend_per_fix(Totals.of(runs))] for name, runs in comparison.arms.items()]
     found: list[Section] = [
         Table("By task", ("Task", "Arm", *_FIGURES), rows, text=(0, 1)),
         Table("In total", ("Arm", *_FIGURES, "Tokens/fix", "Cost/fix"), totals),
@@ -31,7 +32,7 @@ def sections(comparison: Comparison) -> list[Section]:
         columns = ("Arm", "Against", "Pairs", "Fix rate, points", *map(str.capitalize, MEASURES))
         note = "On the runs that both finished, with 95% intervals over tasks."
         found.append(Table("Paired", columns, list(map(_paired, comparison.contrasts)), (0, 1), note))
-    remarks = [*map(_reading, comparison.contrasts), *_cautions(comparison)]
+    remarks = [*map(_in_words, comparison.contrasts), *_cautions(comparison)]
     return [*found, *map(Remark, remarks)]
 
 
@@ -40,7 +41,7 @@ def as_data(comparison: Comparison) -> dict[str, Any]:
         name: {
             "total": asdict(Totals.of(runs)),
             "verdicts": Counter(run.verdict for run in runs),
-            "tasks": {task: asdict(Totals.of(its)) for task, its in by_task(runs).items()},
+            "tasks": {task: asdict(Totals.of(repeats)) for task, repeats in by_task(runs).items()},
         }
         for name, runs in comparison.arms.items()
     }
@@ -51,14 +52,17 @@ def as_chart(comparison: Comparison) -> str:
     """SVG: each arm's share of fixes against what a run costs it."""
     import pygal  # type: ignore[import-untyped]
 
-    totals = {name: total for name, runs in comparison.arms.items() if (total := Totals.of(runs)).runs}
+    totals = {name: Totals.of(runs) for name, runs in comparison.arms.items()}
+    totals = {name: total for name, total in totals.items() if total.runs}
     priced = all(total.cost for total in totals.values())
     # Without `js=[]`, pygal links to a script on the web.
     chart = pygal.XY(js=[], stroke=False, dots_size=7, range=(0, 100), height=420, truncate_legend=-1)
-    chart.x_title, chart.y_title = "USD a run" if priced else "Tokens a run", "% of runs fixed"
-    spent = {
-        name: (total.cost or 0 if priced else total.tokens) / total.runs for name, total in totals.items()
-    }
+    chart.x_title = "USD a run" if priced else "Tokens a run"
+    chart.y_title = "% of runs fixed"
+    spent = {}
+    for name, total in totals.items():
+        amount = total.cost if priced and total.cost else total.tokens
+        spent[name] = amount / total.runs
     chart.xrange = (0, 1.1 * max(spent.values(), default=1))
     chart.x_value_formatter = money if priced else _count
     for name, total in totals.items():
@@ -75,7 +79,7 @@ def _figures(totals: Totals) -> list[str]:
     return [f"{totals.fixed}/{totals.runs}", _count(totals.tokens), money(totals.cost), *map(_count, counts)]
 
 
-def _with_yield(totals: Totals) -> list[str]:
+def _figures_with_spend_per_fix(totals: Totals) -> list[str]:
     return [
         *_figures(totals),
         _count(totals.tokens_per_fix),
@@ -101,22 +105,33 @@ def _paired(contrast: Contrast) -> list[str]:
 def _estimate(estimate: Estimate | None, form: str, unit: str = "") -> str:
     if estimate is None:
         return "unknown"
-    bounds = " to ".join(form.format(100 * bound) for bound in estimate.interval or ())
-    return form.format(100 * estimate.value) + unit + (f" ({bounds})" if bounds else "")
+    text = form.format(100 * estimate.value) + unit
+    if estimate.interval is None:
+        return text
+    low, high = estimate.interval
+    return f"{text} ({form.format(100 * low)} to {form.format(100 * high)})"
 
 
-def _reading(contrast: Contrast) -> str:
+def _in_words(contrast: Contrast) -> str:
     subject = f"{contrast.arm} against {contrast.against}"
     if contrast.fix_rate is None or contrast.fix_rate.interval is None:
         paired = counted(contrast.tasks, "paired task")
         return f"{subject}: too few runs to tell ({paired}; an interval needs {FEWEST_TASKS})."
     low, high = contrast.fix_rate.interval
-    fixes = "fixes more" if low > 0 else "fixes fewer" if high < 0 else "too few runs to tell the fixes apart"
-    if low < 0 <= high:
-        fixes += f" (a loss of up to {-100 * low:.0f} points is possible)"
-    measure = "cost" if contrast.ratios["cost"] else "tokens"
-    if (spent := contrast.ratios[measure]) and spent.differs_from(1):
-        return f"{subject}: {fixes}; {'lower' if spent.value < 1 else 'higher'} in {measure}."
+    if low > 0:
+        fixes = "fixes more"
+    elif high < 0:
+        fixes = "fixes fewer"
+    else:
+        fixes = "too few runs to tell the fixes apart"
+        if low < 0:
+            fixes += f" (a loss of up to {-100 * low:.0f} points is possible)"
+
+    measure = contrast.spending_measure
+    spent = contrast.ratios[measure]
+    if spent and spent.differs_from(1):
+        direction = "lower" if spent.value < 1 else "higher"
+        return f"{subject}: {fixes}; {direction} in {measure}."
     return f"{subject}: {fixes}; no clear difference in {measure}."
 
 
@@ -130,10 +145,10 @@ def _cautions(comparison: Comparison) -> Iterator[str]:
     for task, reason in broken.items():
         yield f"Left out: the task {task} is broken, as {reason}"
     for name, runs in comparison.arms.items():
-        yield from (f"{name}: {remark}." for remark in _about(runs))
+        yield from (f"{name}: {remark}." for remark in _unusual_runs(runs))
 
 
-def _about(runs: Sequence[Run]) -> Iterator[str]:
+def _unusual_runs(runs: Sequence[Run]) -> Iterator[str]:
     kinds = {
         "left out as unfinished": [run for run in runs if run.verdict == "unfinished"],
         "left out for want of a test command": [run for run in runs if run.verdict == "ungraded"],
@@ -147,7 +162,10 @@ def _about(runs: Sequence[Run]) -> Iterator[str]:
         "never ran the tests": [run for run in runs if run.graded and run.ran_tests is False],
         "resumed after an interruption, perhaps with a cold cache": [run for run in runs if run.resumed],
     }
-    for kind, its in kinds.items():
-        if its:
-            tasks = list(by_task(its))
-            yield f"{counted(len(its), 'run')} {kind} ({', '.join(tasks[:3])}{', ...' if tasks[3:] else ''})"
+    for kind, matching in kinds.items():
+        if not matching:
+            continue
+        tasks = list(by_task(matching))
+        if len(tasks) > _TASKS_NAMED:
+            tasks = [*tasks[:_TASKS_NAMED], "..."]
+        yield f"{counted(len(matching), 'run')} {kind} ({', '.join(tasks)})"

@@ -13,9 +13,13 @@ from agent.core.errors import UsageError
 from agent.ledger.database import Database
 
 Verdict = Literal["fixed", "not_fixed", "ungraded", "broken", "unfinished"]
+RunKey = tuple[str, str, int]
+"""A run's task, arm and repeat."""
 
 
 class Run(Schema):
+    """One attempt at one task by one arm: its verdict, what it spent and what it changed."""
+
     # A baseline kept in a repository may have been written by a later release.
     model_config = ConfigDict(extra="ignore")
 
@@ -53,7 +57,7 @@ class Run(Schema):
     patch: str = ""
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> RunKey:
         return self.task, self.arm, self.repeat
 
     @property
@@ -69,16 +73,24 @@ class Run(Schema):
 
 
 class Store:
+    """Keeps the runs of every batch in the ledger's database."""
+
     def __init__(self, database: Database):
         self.database = database
 
     def save(self, run: Run) -> None:
-        with self.database.transaction() as connection:
-            connection.execute(
-                "INSERT INTO bench_runs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-                " SET verdict = excluded.verdict, trace_id = excluded.trace_id, data = excluded.data",
-                (run.batch, *run.key, run.verdict, run.session, run.model_dump_json()),
-            )
+        row = {
+            "batch": run.batch,
+            "task": run.task,
+            "arm": run.arm,
+            "repeat": run.repeat,
+            "verdict": run.verdict,
+            "trace_id": run.session,
+            "data": run.model_dump_json(),
+        }
+        with self.database.tables() as tables, self.database.transaction():
+            # Unlike a replacement, this keeps the row's place, and so the order of the arms.
+            tables.table("bench_runs").upsert(row, pk=("batch", "task", "arm", "repeat"))
 
     def batches(self) -> list[str]:
         """The latest first."""
@@ -90,7 +102,8 @@ class Store:
         return [Run.model_validate_json(row["data"]) for row in rows]
 
     def latest(self) -> str:
-        if not (batches := self.batches()):
+        batches = self.batches()
+        if not batches:
             raise UsageError("No batch has been run. Start one with: agent bench run")
         return batches[0]
 
@@ -98,7 +111,8 @@ class Store:
         """The runs in a file or a batch."""
         if Path(name).is_file():
             return [validate(Run, row, place) for place, row in json_lines(Path(name))]
-        if not (runs := self.runs(name)):
+        runs = self.runs(name)
+        if not runs:
             latest = ", ".join(self.batches()[:5]) or "none"
             raise UsageError(f"No batch or file {name}. The latest batches: {latest}.")
         return runs

@@ -52,43 +52,57 @@ def cached(kind: str, key: str, wait: bool = True) -> Iterator[Path]:
     place = bench_folder() / kind / sha256(key.encode()).hexdigest()[:16]
     place.parent.mkdir(parents=True, exist_ok=True)
     with place.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield place
 
 
 def prepare(task: Task) -> Prepared:
-    spec, base = task.spec, task.path.parent
     try:
         with scratch() as place:
-            start, fixed, checkout = (Path(place, name) for name in ("start", "fixed", "checkout"))
-            fetch(spec.source, base, start)
-            if spec.fix is None or spec.fix.patch:
-                fix = (base / spec.fix.patch).read_bytes() if spec.fix and spec.fix.patch else None
-                return Prepared(spec, pack(start), fix, _answers(task))
-            fetch(spec.fix, base, fixed)
-            _take(spec.test_files, fixed, start)
-            tree = pack(start)
-            check_out(tree, checkout)
-            _take(spec.expected_files, fixed, start)
-            return Prepared(spec, tree, Changes(checkout, start).patch(), _answers(task))
+            tree, fix = _tree_and_fix(task.spec, task.path.parent, Path(place))
+        return Prepared(task.spec, tree, fix, _answers(task))
     except OSError as error:
         raise BrokenTaskError(f"{error.filename}: {error.strerror}") from None
+
+
+def _tree_and_fix(spec: Spec, base: Path, place: Path) -> tuple[bytes, bytes | None]:
+    start = place / "start"
+    fetch(spec.source, base, start)
+    if spec.fix is None:
+        return pack(start), None
+    if spec.fix.patch:
+        return pack(start), (base / spec.fix.patch).read_bytes()
+
+    # The fix is a later version of the project. Its tests join the tree, and its expected files the patch.
+    fixed = place / "fixed"
+    fetch(spec.fix, base, fixed)
+    _take(spec.test_files, fixed, start)
+    tree = pack(start)
+    checkout = place / "checkout"
+    check_out(tree, checkout)
+    _take(spec.expected_files, fixed, start)
+    return tree, Changes(checkout, start).patch()
 
 
 def fetch(source: Source, base: Path, folder: Path) -> None:
     if source.folder is not None:
         unpack(pack(base / source.folder), folder)
     elif source.git and source.commit:
-        _export(source.git if _REMOTE.match(source.git) else str(base / source.git), source.commit, folder)
+        repository = source.git if _REMOTE.match(source.git) else str(base / source.git)
+        _export(repository, source.commit, folder)
     elif source.pypi and source.sha256:
         with scratch() as place:
             unpack(_release(source.pypi, source.sha256), Path(place))
-            shutil.move(next(Path(place).iterdir()), folder)
+            # A source distribution holds one folder, with the project inside.
+            project = next(Path(place).iterdir())
+            shutil.move(project, folder)
 
 
 def _take(names: tuple[str, ...], fixed: Path, start: Path) -> None:
+    """Makes these files in `start` as they are in `fixed`."""
     for name in names:
-        origin, target = fixed / name, start / name
+        origin = fixed / name
+        target = start / name
         target.parent.mkdir(parents=True, exist_ok=True)
         if origin.is_dir():
             shutil.copytree(origin, target, dirs_exist_ok=True)

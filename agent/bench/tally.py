@@ -10,9 +10,9 @@ from agent.core.accounting import sum_known
 
 
 def tally(run: Run, log: Path) -> Run:
-    own, everyone = _read(log)
-    bills = [event for event in everyone if event["type"] == "usage"]
-    results = [event for event in everyone if event["type"] == "tool_result"]
+    own, with_sub_agents = _read(log)
+    bills = [event for event in with_sub_agents if event["type"] == "usage"]
+    results = [event for event in with_sub_agents if event["type"] == "tool_result"]
     costs = [bill["cost"] for bill in bills]
     ending = own[-1] if own and own[-1]["type"] == "result" else {}
     return run.updated(
@@ -26,7 +26,7 @@ def tally(run: Run, log: Path) -> Run:
         cost=None if None in costs else sum(costs),
         requests=len(bills),
         tool_calls=len(results),
-        rereads=sum(result["reread"] for result in results),
+        rereads=len([result for result in results if result["reread"]]),
         seconds=sum(event["seconds"] for event in own if event["type"] == "result"),
         ran_tests=any(event.get("tests") for event in own if _is_after_opening(event)),
     )
@@ -38,8 +38,10 @@ def _is_after_opening(event: dict[str, Any]) -> bool:
 
 def _read(log: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """The session's own events, and those together with its sub-agents'."""
+    if not log.exists():
+        return [], []
     own = []
-    for line in log.read_bytes().splitlines() if log.exists() else ():
+    for line in log.read_bytes().splitlines():
         with suppress(ValueError):  # A kill can cut the last line.
             own.append(json.loads(line))
     return own, [event["event"] if event["type"] == "delegated" else event for event in own]

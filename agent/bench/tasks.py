@@ -25,7 +25,8 @@ def _inside(name: str) -> str:
     if not name or Path(name).is_absolute() or ".." in Path(name).parts:
         raise ValueError("must be a path inside the repository")
     # It is compared with git's names, which have no "./".
-    return Path(name).as_posix() + "/" * name.endswith("/")
+    normal = Path(name).as_posix()
+    return f"{normal}/" if name.endswith("/") else normal
 
 
 Inside = Annotated[str, AfterValidator(_inside)]
@@ -52,6 +53,8 @@ class Source(Schema):
 
 
 class Spec(Schema):
+    """What a task's file says: the problem, the code, and how a fix is judged."""
+
     problem: Annotated[str, Field(min_length=1)]
     source: Source
     fix: Source | None = None
@@ -78,6 +81,8 @@ class Spec(Schema):
 
 @dataclass(frozen=True)
 class Task:
+    """A task that was found on disk, under the name that results give it."""
+
     id: str
     spec: Spec
     path: Path
@@ -91,7 +96,9 @@ def shipped_tasks() -> Path:
 def find_tasks(names: Iterable[str]) -> list[Task]:
     """Each name is a task file, a folder of tasks, SWE-bench JSON Lines, or a shipped set or task."""
     paths = [_locate(name) for name in names] or [shipped_tasks()]
-    tasks = list({(task.id, task.path): task for path in paths for task in _read(path)}.values())
+    # A task that is named twice, such as alone and in its set, is run once.
+    found = {(task.id, task.path): task for path in paths for task in _read(path)}
+    tasks = list(found.values())
     if twice := [name for name, count in Counter(task.id for task in tasks).items() if count > 1]:
         raise UsageError(f"Two tasks are called {twice[0]}. Rename one: results are paired by name.")
     return tasks
@@ -152,7 +159,8 @@ def json_lines(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
             for number, line in enumerate(lines, 1):
                 if not line.strip():
                     continue
-                if not isinstance(row := json.loads(line), dict):
+                row = json.loads(line)
+                if not isinstance(row, dict):
                     raise UsageError(f"{path}, line {number}, is not a JSON object.")
                 yield f"{path}, line {number},", row
     except UnicodeDecodeError:

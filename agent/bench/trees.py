@@ -13,9 +13,12 @@ from agent.bench.tasks import BrokenTaskError
 _NEUTRAL_GIT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
-    **{f"GIT_{role}_NAME": "Farthing" for role in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{role}_EMAIL": "bench@farthing.invalid" for role in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{role}_DATE": "2000-01-01T00:00:00Z" for role in ("AUTHOR", "COMMITTER")},
+    "GIT_AUTHOR_NAME": "Farthing",
+    "GIT_AUTHOR_EMAIL": "bench@farthing.invalid",
+    "GIT_AUTHOR_DATE": "2000-01-01T00:00:00Z",
+    "GIT_COMMITTER_NAME": "Farthing",
+    "GIT_COMMITTER_EMAIL": "bench@farthing.invalid",
+    "GIT_COMMITTER_DATE": "2000-01-01T00:00:00Z",
 }
 _LEFTOVERS = ("__pycache__", ".pytest_cache")
 
@@ -74,8 +77,10 @@ def apply_patch(root: Path, patch: bytes) -> None:
 
 
 class Changes:
-    """How a folder differs from a fresh checkout. The folder's own .git, which anything may have been
-    done to, is not consulted."""
+    """How a folder differs from a fresh checkout.
+
+    The folder's own .git is not consulted, since anything may have been done to it.
+    """
 
     def __init__(self, checkout: Path, folder: Path):
         self._checkout = checkout
@@ -87,7 +92,9 @@ class Changes:
     def names(self, kinds: str = "ADMT", among: Iterable[str] = ("**",)) -> tuple[str, ...]:
         """Kinds are git's letters: added, deleted, modified, changed in type."""
         globs = [f":(glob){glob}" for glob in among]
-        listed = self._diff("--name-only", "-z", f"--diff-filter={kinds}", "--", *globs) if globs else b""
+        if not globs:
+            return ()
+        listed = self._diff("--name-only", "-z", f"--diff-filter={kinds}", "--", *globs)
         return tuple(listed.decode(errors="replace").split("\0")[:-1])
 
     def _diff(self, *arguments: str) -> bytes:

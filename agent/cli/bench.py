@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 
 
 class _Number(click.FloatRange):
-    """Every comparison with NaN is false, so a cap or a gate set to it would never act."""
+    """A finite number. Every comparison with NaN is false, so a cap or a gate set to it would never act."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if not math.isfinite(number := super().convert(value, param, ctx)):
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
 
@@ -80,15 +81,20 @@ def run(paths: tuple[str, ...], as_json: bool, cluster: str | None, **flags: Any
     with Database() as database:
         if flags["verify"]:
             faults = console.interruptible(console.verify_all(tasks, flags["jobs"], cluster, database))
-            sound = sum(not fault for fault in faults.values())
-            click.echo(json.dumps(faults) if as_json else f"{sound} of {len(tasks)} tasks are sound.")
-            return int(sound < len(tasks))
-        plan, store = _plan(tasks, flags), Store(database)
-        with exclusive(name := flags["name"] or default_name(plan, store), store):
-            console.interruptible(console.run_all(batch := Batch(name, plan, store), cluster, database))
-    for flag, render in (("output", as_json_lines), ("predictions", as_predictions)):
-        if flags[flag]:
-            _write(flags[flag], render(batch.runs))
+            sound = [task for task, fault in faults.items() if not fault]
+            click.echo(json.dumps(faults) if as_json else f"{len(sound)} of {len(tasks)} tasks are sound.")
+            return 0 if len(sound) == len(tasks) else 1
+        plan = _plan(tasks, flags)
+        store = Store(database)
+        name = flags["name"] or default_name(plan, store)
+        with exclusive(name, store):
+            batch = Batch(name, plan, store)
+            console.interruptible(console.run_all(batch, cluster, database))
+
+    if flags["output"]:
+        _write(flags["output"], as_json_lines(batch.runs))
+    if flags["predictions"]:
+        _write(flags["predictions"], as_predictions(batch.runs))
     click.echo(console.conclusion(batch), err=as_json)
     if as_json:
         click.echo(as_json_lines(batch.runs), nl=False)
@@ -137,7 +143,7 @@ def compare(sources: tuple[str, ...], markdown: bool, chart: Path | None, as_jso
         write_terminal(report.sections(compared), sys.stdout)
     for breach in breaches:
         click.echo(f"Gate failed: {plain(breach)}.", err=True)
-    return int(bool(breaches))
+    return 1 if breaches else 0
 
 
 def _plan(tasks: "list[Task]", flags: dict[str, Any]) -> "Plan":
