@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -20,12 +20,16 @@ _PREFIX = "FARTHING_"
 _FLAG = "flag"
 _ACCUMULATING = {"allow", "deny", "protect"}
 _TABLES = {key for key, field in Settings.model_fields.items() if isinstance(field.default, dict)}
+# A layer adds to these keys, where it replaces any other.
+_COMBINED = _ACCUMULATING | _TABLES
 _LISTS = {key for key, field in Settings.model_fields.items() if field.default == ()} | {"tools"}
 _VARIABLES = {_PREFIX + key.upper(): key for key in Settings.model_fields if key not in _TABLES}
 
 
 @dataclass(frozen=True)
 class Loaded:
+    """The settings in force, and where each came from."""
+
     settings: Settings
     sources: dict[str, str]
     """For every key: "default", a file, a variable or "flag". Several, where layers add up."""
@@ -36,9 +40,8 @@ class Loaded:
     @property
     def given(self) -> frozenset[str]:
         """The keys that a flag or a variable set."""
-        return frozenset(
-            key for key, source in self.sources.items() if _is_explicit(source.rpartition(", ")[2])
-        )
+        last_sources = {key: sources.rpartition(", ")[2] for key, sources in self.sources.items()}
+        return frozenset(key for key, source in last_sources.items() if _is_explicit(source))
 
     def require_trusted_test(self) -> None:
         """Passing some other command than the repository's own would be a false green."""
@@ -50,13 +53,16 @@ class Loaded:
 
 
 class _Layer(NamedTuple):
+    """The values that one file, variable or flag gives."""
+
     source: str
     values: dict[str, Any]
 
 
 def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> Loaded:
     """`trust` accepts the repository's config for this run only."""
-    user_file, repository_file = config_folder() / "config.toml", root / REPOSITORY_CONFIG
+    user_file = config_folder() / "config.toml"
+    repository_file = root / REPOSITORY_CONFIG
     user = _file_layer(user_file, base=user_file.parent)
     repository = _file_layer(repository_file, base=root)
     explicit = [*_variable_layers(), *_flag_layers(flags)]
@@ -74,16 +80,12 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
     if _is_explicit(sources["policy"]):
         settings = settings.model_copy(update={"policy_by_directory": {}})
 
-    warnings = _misspelt_variables() + [
-        f"{key} holds a no-break space, which neither splits words nor matches a space ({sources[key]})."
-        for key, value in settings
-        if r"\xa0" in ascii(value)
-    ]
-    if missed := [
-        key for key in withheld if not _is_explicit(sources[key]) or key in _ACCUMULATING | _TABLES
-    ]:
+    warnings = [*_misspelt_variables(), *_no_break_spaces(settings, sources)]
+    # A withheld value that a flag would have replaced anyway is no loss.
+    ignored = [key for key in withheld if key in _COMBINED or not _is_explicit(sources[key])]
+    if ignored:
         warnings.append(
-            f"{repository_file} is not trusted, so these settings are ignored: {', '.join(missed)}. "
+            f"{repository_file} is not trusted, so these settings are ignored: {', '.join(ignored)}. "
             "Read the file, then pass --trust to use them."
         )
     return Loaded(settings, sources, warnings, withheld)
@@ -96,8 +98,10 @@ def expand(spelling: str) -> Path:
 
 def policy_argument(name: str, directory: Path) -> str:
     """A file is looked for in the folder to work in first, and then where the program was started."""
+    if name in shipped_policies():
+        return name
     file = directory / expand(name)
-    return str(file) if name not in shipped_policies() and os.path.isfile(file) else name  # noqa: PTH113
+    return str(file) if os.path.isfile(file) else name  # noqa: PTH113
 
 
 def _is_explicit(source: str) -> bool:
@@ -125,45 +129,57 @@ def _file_layer(path: Path, base: Path) -> _Layer:
     return _Layer(str(path), values)
 
 
-def _variable_layers() -> list[_Layer]:
-    return [
-        _Layer(name, _checked({key: _as_list(text) if key in _LISTS else text}, name))
-        for name, key in _VARIABLES.items()
-        if (text := os.environ.get(name))
-    ]
+def _variable_layers() -> Iterator[_Layer]:
+    for name, key in _VARIABLES.items():
+        if text := os.environ.get(name):
+            value = _as_list(text) if key in _LISTS else text
+            yield _Layer(name, _checked({key: value}, name))
 
 
 def _as_list(text: str) -> list[Any]:
     """Items between commas, or a JSON array for items that hold commas themselves."""
     with suppress(ValueError):
-        if isinstance(items := json.loads(text), list):
+        items = json.loads(text)
+        if isinstance(items, list):
             return items
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def _misspelt_variables() -> list[str]:
-    return [
-        f"{name} is not a setting. Did you mean {near[0]}?"
-        for name in os.environ
-        if name.startswith(_PREFIX) and name not in _VARIABLES
-        if (near := get_close_matches(name, _VARIABLES, n=1, cutoff=0.9))
-    ]
+def _flag_layers(flags: Mapping[str, Any]) -> Iterator[_Layer]:
+    for key, value in flags.items():
+        flag = "--" + key.replace("_", "-")
+        yield _Layer(_FLAG, _checked({key: value}, flag))
 
 
-def _flag_layers(flags: Mapping[str, Any]) -> list[_Layer]:
-    return [
-        _Layer(_FLAG, _checked({key: value}, "--" + key.replace("_", "-"))) for key, value in flags.items()
-    ]
+def _misspelt_variables() -> Iterator[str]:
+    for name in os.environ:
+        if not name.startswith(_PREFIX) or name in _VARIABLES:
+            continue
+        if similar := get_close_matches(name, _VARIABLES, n=1, cutoff=0.9):
+            yield f"{name} is not a setting. Did you mean {similar[0]}?"
+
+
+def _no_break_spaces(settings: Settings, sources: Mapping[str, str]) -> Iterator[str]:
+    """They come along when a command is pasted from a web page, and look like any other space."""
+    for key, value in settings:
+        # `ascii` spells the character out, however deep in a list or a table it is.
+        if r"\xa0" in ascii(value):
+            source = sources[key]
+            yield f"{key} holds a no-break space, which neither splits words nor matches a space ({source})."
 
 
 def _merge(layers: Iterable[_Layer]) -> tuple[Settings, dict[str, str]]:
+    """The settings, with later layers above earlier ones, and the source of each key."""
     merged: dict[str, Any] = {}
     sources = dict.fromkeys(Settings.model_fields, "default")
     for source, values in layers:
         for key, value in values.items():
-            adds_up = key in merged and key in _ACCUMULATING | _TABLES
-            merged[key] = _combine(key, merged[key], value) if adds_up else value
-            sources[key] = f"{sources[key]}, {source}" if adds_up else source
+            if key in merged and key in _COMBINED:
+                merged[key] = _combine(key, merged[key], value)
+                sources[key] += f", {source}"
+            else:
+                merged[key] = value
+                sources[key] = source
     return Settings.model_validate(merged), sources
 
 
@@ -172,5 +188,5 @@ def _combine(key: str, below: Any, above: Any) -> Any:
         return (*(item for item in below if item not in above), *above)
     if key == "models":
         above = {name: below.get(name, {}) | model for name, model in above.items()}
-    # An MCP server is replaced whole, lest one layer's headers be sent to another layer's address.
+    # An MCP server is replaced whole, so that one layer's headers are never sent to another layer's address.
     return below | above

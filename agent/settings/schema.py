@@ -28,6 +28,8 @@ class PriceSettings(Schema):
 
 
 class ModelSettings(Schema):
+    """What the user says about one model. It overrides what the provider or the catalogue says."""
+
     context_window: PositiveInt | None = None
     max_output_tokens: PositiveInt | None = None
     temperature: NonNegativeFloat | None = None
@@ -44,6 +46,8 @@ class ModelSettings(Schema):
 
 
 class McpServer(Schema):
+    """An MCP server: either a command to start, or an address."""
+
     command: str | None = None
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
@@ -53,6 +57,8 @@ class McpServer(Schema):
 
 
 class Settings(Schema):
+    """The keys of config.toml, which variables and flags can set too."""
+
     # The model
     model: str | None = None
     api_base: str | None = None

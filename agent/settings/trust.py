@@ -10,6 +10,7 @@ from agent.core.policy import load_policy, shipped_policies
 from agent.settings.locations import REPOSITORY_CONFIG, state_folder
 from agent.settings.schema import Settings
 
+# A repository may always choose these values, since they only tighten a guard.
 _STRICTEST = {
     "approve": "ask",
     "sandbox": "require",
@@ -40,7 +41,10 @@ _PRESENTATION = {
 
 
 def is_harmless(key: str, value: Any, own: Settings) -> bool:
-    """Whether a repository may set this untrusted, given the user's `own` settings. New keys may not."""
+    """Whether a repository may set this without being trusted, given the user's `own` settings.
+
+    A key that is not named here needs trust, so a new setting is safe from the start.
+    """
     current = getattr(own, key)
     # A policy of the user's choosing may hold budgets, which the repository's values would replace.
     chose_policy = bool(own.policy or own.policy_by_directory)
@@ -50,7 +54,9 @@ def is_harmless(key: str, value: Any, own: Settings) -> bool:
         case "protect":
             return not any(glob.startswith("!") for glob in value)
         case "max_tokens" | "max_cost" | "max_cost_per_day":
-            return bool(value <= current) if current else not (chose_policy or own.set)
+            if current:
+                return bool(value <= current)
+            return not (chose_policy or own.set)
         case "policy" if not chose_policy:
             return value in shipped_policies() and _keeps_guards(value)
         case "set":
@@ -59,9 +65,14 @@ def is_harmless(key: str, value: Any, own: Settings) -> bool:
 
 
 def _keeps_guards(name: str) -> bool:
-    policy, default = load_policy(name), load_policy("default")
-    limits = {key: limit for key, limit in default if key.startswith("max_") and limit}
-    return policy.loop_guard and all(0 < (getattr(policy, key) or 0) <= limits[key] for key in limits)
+    """Whether a shipped policy has the loop guard, and no looser limits than the default."""
+    policy = load_policy(name)
+    for key, default_limit in load_policy("default"):
+        if key.startswith("max_") and default_limit:
+            limit = getattr(policy, key)
+            if not limit or limit > default_limit:
+                return False
+    return policy.loop_guard
 
 
 def trust_folder() -> Path:
