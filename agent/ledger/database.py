@@ -5,11 +5,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent.core.errors import UsageError
 from agent.ledger.schema import APPLICATION_ID, MIGRATIONS
 from agent.settings.locations import state_folder
+
+if TYPE_CHECKING:
+    import sqlite_utils
 
 _BUSY_SECONDS = 30
 
@@ -59,6 +62,16 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection
 
+    @contextmanager
+    def tables(self) -> Iterator["sqlite_utils.Database"]:
+        """The same connection through sqlite-utils. Write to it inside a `transaction`."""
+        # Imported here, because a run only appends events and should not wait for the library.
+        import sqlite_utils
+
+        with self._explained():
+            # Plugins that happen to be installed have no business with the ledger.
+            yield sqlite_utils.Database(self._connection, execute_plugins=False, recursive_triggers=False)
+
     def _prepare(self) -> None:
         outdated = self._version() < len(MIGRATIONS)
         self._enable_wal()
@@ -66,7 +79,9 @@ class Database:
         if not outdated:
             return
         with self.transaction() as connection:
-            for migration in MIGRATIONS[self._version() :]:
+            # Asked again, since another process may have migrated while this one waited for the lock.
+            version = self._version()
+            for migration in MIGRATIONS[version:]:
                 for statement in migration:
                     connection.execute(statement)
             connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -94,7 +109,8 @@ class Database:
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+                if not busy or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
 
@@ -111,6 +127,7 @@ class Database:
         except UnicodeEncodeError as error:
             raise LedgerError(f"The ledger holds only UTF-8, and {error.object!a:.200} is not.") from None
         except sqlite3.DatabaseError as error:
+            # Its subclasses, such as IntegrityError, mean a bug of ours and not a damaged file.
             if type(error) is not sqlite3.DatabaseError:
                 raise
             raise LedgerError(

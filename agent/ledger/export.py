@@ -2,7 +2,8 @@
 
 import csv
 import json
-from typing import IO
+from collections.abc import Iterator
+from typing import IO, Any
 
 from agent.core.display import plain
 from agent.ledger.database import Database
@@ -16,18 +17,30 @@ def export_requests(
     database: Database, selection: Selection, session: str | None, form: str, file: IO[str]
 ) -> None:
     """With `session`, only its requests and those of its sub-agents."""
-    condition = selection.requests + (f" AND {IN_SESSION}" if session else "")
-    query = f"SELECT * FROM ledger WHERE {condition} ORDER BY event_time"
-    rows = database.stream(query, {**selection.values, "id": session})
+    rows = _requests(database, selection, session)
     if form == "jsonl":
-        file.writelines(json.dumps({**row, "estimated": bool(row["estimated"])}) + "\n" for row in rows)
+        for row in rows:
+            row["estimated"] = bool(row["estimated"])
+            file.write(json.dumps(row) + "\n")
         return
+    with database.tables() as tables:
+        columns = list(tables.view("ledger").columns_dict)
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(column["name"] for column in database.query("PRAGMA table_info(ledger)"))
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow(_safe_cell(value) for value in row.values())
 
 
-def _inert(value: object) -> object:
+def _requests(database: Database, selection: Selection, session: str | None) -> Iterator[dict[str, Any]]:
+    condition = selection.request_condition
+    if session:
+        condition += f" AND {IN_SESSION}"
+    parameters = {**selection.parameters, "id": session}
+    with database.tables() as tables:
+        yield from tables.view("ledger").rows_where(condition, parameters, order_by="event_time")
+
+
+def _safe_cell(value: object) -> object:
     """A leading apostrophe makes a spreadsheet take a cell as text."""
     if not isinstance(value, str):
         return value

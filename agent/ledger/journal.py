@@ -11,7 +11,8 @@ from agent.ledger.database import Database, LedgerError
 
 def timestamp(moment: datetime | None = None) -> str:
     """UTC, in a form that sorts as text and that SQLite's date functions read."""
-    return f"{(moment or datetime.now(UTC)).astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+    moment = moment or datetime.now(UTC)
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def append(database: Database, session: str, event: Event) -> None:

@@ -23,6 +23,7 @@ def find_session(database: Database, repository: Path, prefix: str | None = None
 
 
 def session_starting_with(database: Database, prefix: str) -> str:
+    # "~" sorts after every character of an id, so this range holds the ids with that start.
     rows = database.query("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "~"))
     if len(rows) != 1:
         problem = "More than one session starts with" if rows else "No session"
@@ -31,10 +32,10 @@ def session_starting_with(database: Database, prefix: str) -> str:
 
 
 def last_event_time(database: Database, session: str, types: Sequence[str]) -> datetime | None:
-    marks = ", ".join("?" * len(types))
+    placeholders = ", ".join("?" for _ in types)
     rows = database.query(
         "SELECT time FROM events"
-        f" WHERE id = (SELECT max(id) FROM events WHERE session = ? AND type IN ({marks}))",
+        f" WHERE id = (SELECT max(id) FROM events WHERE session = ? AND type IN ({placeholders}))",
         (session, *types),
     )
     return datetime.fromisoformat(rows[0]["time"]) if rows else None

@@ -15,11 +15,14 @@ from agent.ledger.spend import SUMS, Spend, ratio
 from agent.ledger.summary import Summary, prompt_rises, summarise
 
 _LABELS = ("repository", "model", "policy")
-# By name: the column of `_requests`, and what it counts.
+# By name: the column of `_request_metrics`, and what it counts.
 _COUNTERS = {
     "requests": ("requests", "Answered model requests."),
-    "estimated_requests": ("guessed", "Requests whose token counts are estimates."),
-    "unpriced_requests": ("priceless", "Requests whose price is unknown, and so missing from the cost."),
+    "estimated_requests": ("estimated_requests", "Requests whose token counts are estimates."),
+    "unpriced_requests": (
+        "unpriced_requests",
+        "Requests whose price is unknown, and so missing from the cost.",
+    ),
     "prompt_tokens": ("prompt_tokens", "Prompt tokens, cache reads and writes included."),
     "completion_tokens": ("completion_tokens", "Completion tokens, reasoning included."),
     "cache_read_tokens": ("cached_tokens", "Prompt tokens read from the cache, where reported."),
@@ -42,58 +45,82 @@ Labels = tuple[str, ...]
 
 
 class _LedgerCollector(Collector):
+    """Reads the ledger afresh for every scrape."""
+
     def __init__(self, path: Path, selection: Selection):
-        self._path, self._selection = path, selection
+        self._path = path
+        self._selection = selection
 
     def collect(self) -> list[Metric]:
         # Each scrape comes on a thread of its own, so it needs its own connection.
         with Database(self._path) as database:
-            return [*self._requests(database), *self._sessions(database)]
+            return [
+                *_request_metrics(database, self._selection),
+                *_session_metrics(database, self._selection),
+            ]
 
-    def _requests(self, database: Database) -> Iterator[Metric]:
-        labels = ", ".join(_LABELS)
-        rows = database.query(
-            f"SELECT {labels}, count(*) AS requests, sum(estimated) AS guessed, {SUMS},"
-            f" sum(cost IS NULL) AS priceless FROM ledger"
-            f" WHERE {self._selection.requests} GROUP BY {labels}",
-            self._selection.values,
-        )
-        series = {tuple(plain(row[label] or "") for label in _LABELS): row for row in rows}
-        for name, (column, meaning) in _COUNTERS.items():
-            values = {key: row[column] for key, row in series.items()}
-            yield _filled(CounterMetricFamily(f"farthing_{name}", meaning, labels=_LABELS), values)
-        shares = {key: Spend.from_row(row).cache_share for key, row in series.items()}
-        meaning = "The share of prompt tokens read from the cache, where reported."
-        yield _filled(GaugeMetricFamily("farthing_cache_hit_ratio", meaning, labels=_LABELS), shares)
 
-    def _sessions(self, database: Database) -> Iterator[Metric]:
-        groups: dict[Labels, list[Summary]] = defaultdict(list)
-        observed: dict[str, dict[Labels, list[float]]] = {name: defaultdict(list) for name in _HISTOGRAMS}
-        for session in self._selection.sessions(database):
-            summary = summarise(database, session)
-            if not summary.requests:
-                continue
-            key = tuple(map(plain, (summary.repository, summary.models[0], summary.policies[0])))
-            groups[key].append(summary)
-            observed["prompt_growth_tokens"][key] += prompt_rises(database, session)
-            for run in database.query(_RUNS, (session,)):
-                for name, value in dict(run).items():
-                    observed[name][key].append(value)
-        yield from (_histogram(name, series) for name, series in observed.items())
-        rates = {
-            key: ratio(sum(s.tool_calls - s.failed_calls for s in group), sum(s.tool_calls for s in group))
-            for key, group in groups.items()
-        }
-        meaning = "The share of tool calls that were carried out. A red test run is one of them."
-        yield _filled(GaugeMetricFamily("farthing_tool_success_ratio", meaning, labels=_LABELS), rates)
+def _request_metrics(database: Database, selection: Selection) -> Iterator[Metric]:
+    label_columns = ", ".join(_LABELS)
+    query = f"""
+        SELECT {label_columns}, {SUMS},
+            count(*) AS requests,
+            sum(estimated) AS estimated_requests,
+            sum(cost IS NULL) AS unpriced_requests
+        FROM ledger WHERE {selection.request_condition} GROUP BY {label_columns}
+    """
+    rows = {}
+    for row in database.query(query, selection.parameters):
+        labels = tuple(plain(row[label] or "") for label in _LABELS)
+        rows[labels] = row
+
+    for name, (column, meaning) in _COUNTERS.items():
+        counter = CounterMetricFamily(f"farthing_{name}", meaning, labels=_LABELS)
+        yield _filled(counter, {labels: row[column] for labels, row in rows.items()})
+
+    meaning = "The share of prompt tokens read from the cache, where reported."
+    gauge = GaugeMetricFamily("farthing_cache_hit_ratio", meaning, labels=_LABELS)
+    yield _filled(gauge, {labels: Spend.from_row(row).cache_share for labels, row in rows.items()})
+
+
+def _session_metrics(database: Database, selection: Selection) -> Iterator[Metric]:
+    groups: dict[Labels, list[Summary]] = defaultdict(list)
+    observed: dict[str, dict[Labels, list[float]]] = {name: defaultdict(list) for name in _HISTOGRAMS}
+    for session in selection.sessions(database):
+        summary = summarise(database, session)
+        if not summary.requests:
+            continue
+        labels = (plain(summary.repository), plain(summary.models[0]), plain(summary.policies[0]))
+        groups[labels].append(summary)
+        observed["prompt_growth_tokens"][labels] += prompt_rises(database, session)
+        for run in database.query(_RUNS, (session,)):
+            for name, value in dict(run).items():
+                observed[name][labels].append(value)
+
+    for name, series in observed.items():
+        yield _histogram(name, series)
+
+    meaning = "The share of tool calls that were carried out. A red test run is one of them."
+    gauge = GaugeMetricFamily("farthing_tool_success_ratio", meaning, labels=_LABELS)
+    yield _filled(gauge, {labels: _tool_success_rate(group) for labels, group in groups.items()})
+
+
+def _tool_success_rate(sessions: list[Summary]) -> float | None:
+    calls = sum(session.tool_calls for session in sessions)
+    failed = sum(session.failed_calls for session in sessions)
+    return ratio(calls - failed, calls)
 
 
 def _histogram(name: str, series: dict[Labels, list[float]]) -> Metric:
     bounds, meaning = _HISTOGRAMS[name]
     family = HistogramMetricFamily(f"farthing_{name}", meaning, labels=_LABELS)
     for labels, values in series.items():
-        buckets = [(str(float(bound)), sum(value <= bound for value in values)) for bound in bounds]
-        family.add_metric(labels, [*buckets, ("+Inf", len(values))], sum(values))
+        buckets = []
+        for bound in bounds:
+            within = [value for value in values if value <= bound]
+            buckets.append((str(float(bound)), len(within)))
+        buckets.append(("+Inf", len(values)))
+        family.add_metric(labels, buckets, sum(values))
     return family
 
 
@@ -106,6 +133,6 @@ def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: dict[Labels
 
 
 def registry(path: Path, selection: Selection) -> CollectorRegistry:
-    made = CollectorRegistry()
-    made.register(_LedgerCollector(path, selection))
-    return made
+    collectors = CollectorRegistry()
+    collectors.register(_LedgerCollector(path, selection))
+    return collectors

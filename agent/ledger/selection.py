@@ -9,23 +9,24 @@ from agent.ledger.database import Database
 from agent.ledger.journal import timestamp
 from agent.ledger.lookup import find_session
 
-_REQUESTS = {
+_NO_LIMIT = -1
+_REQUEST_CONDITIONS = {
     "repository": "repository = :repository",
     "model": "(model = :model OR model GLOB :model)",
     "policy": "policy = :policy",
     "since": "event_time >= :since",
     "until": "event_time < :until",
 }
-_CONFIGURED = """EXISTS (
+_EVER_CONFIGURED = """EXISTS (
     SELECT 1 FROM (
         SELECT json_extract(data, '$.model.name') AS model, json_extract(data, '$.policy.name') AS policy
         FROM events WHERE session = sessions.id AND type = 'configured'
     ) WHERE {}
 )"""
-_SESSIONS = {
-    "repository": _REQUESTS["repository"],
-    "model": _CONFIGURED.format(_REQUESTS["model"]),
-    "policy": _CONFIGURED.format(_REQUESTS["policy"]),
+_SESSION_CONDITIONS = {
+    "repository": _REQUEST_CONDITIONS["repository"],
+    "model": _EVER_CONFIGURED.format(_REQUEST_CONDITIONS["model"]),
+    "policy": _EVER_CONFIGURED.format(_REQUEST_CONDITIONS["policy"]),
     "since": "updated >= :since",
     "until": "started < :until",
 }
@@ -33,6 +34,8 @@ _SESSIONS = {
 
 @dataclass(frozen=True)
 class Selection:
+    """The filters that the user gave, as conditions for SQL."""
+
     repository: Path | None = None
     model: str | None = None
     """A name or a glob."""
@@ -41,7 +44,7 @@ class Selection:
     until: datetime | None = None
 
     @property
-    def values(self) -> dict[str, str]:
+    def parameters(self) -> dict[str, str]:
         """The filters that are set, as parameters for SQL."""
         return {
             name: timestamp(value) if isinstance(value, datetime) else str(value)
@@ -50,26 +53,31 @@ class Selection:
         }
 
     @property
-    def requests(self) -> str:
+    def request_condition(self) -> str:
         """A condition on the `ledger` view."""
-        return " AND ".join(_REQUESTS[name] for name in self.values) or "1"
+        return " AND ".join(_REQUEST_CONDITIONS[name] for name in self.parameters) or "TRUE"
 
-    def sessions(self, database: Database, limit: int = -1) -> list[str]:
+    def sessions(self, database: Database, limit: int = _NO_LIMIT) -> list[str]:
         """Newest first, without sub-agents. A session matches if any stretch of it does."""
-        condition = " AND ".join(["parent IS NULL", *(_SESSIONS[name] for name in self.values)])
+        filters = [_SESSION_CONDITIONS[name] for name in self.parameters]
+        condition = " AND ".join(["parent IS NULL", *filters])
         rows = database.stream(
             f"SELECT id FROM sessions WHERE {condition} ORDER BY updated DESC LIMIT :limit",
-            {**self.values, "limit": limit},
+            {**self.parameters, "limit": limit},
         )
         return [row["id"] for row in rows]
 
     def pick(self, database: Database, here: Path, prefix: str | None, every: bool = False) -> list[str]:
-        """The session named, or else the latest that matches, or every one; here, unless told where."""
-        if prefix is not None and (self.values or every):
+        """The session whose id starts with `prefix`, or else the latest that matches, or `every` one.
+
+        Without a repository among the filters, only sessions of the repository `here` match.
+        """
+        if prefix is not None and (self.parameters or every):
             raise UsageError("Give either a session's id or filters, not both.")
-        if not self.values and not every:
+        if not self.parameters and not every:
             return [find_session(database, here, prefix)]
         scoped = replace(self, repository=self.repository or here)
-        if not (found := scoped.sessions(database, -1 if every else 1)):
+        found = scoped.sessions(database, _NO_LIMIT if every else 1)
+        if not found:
             raise UsageError(f"No session in {scoped.repository} matches. See: agent ledger list")
         return found

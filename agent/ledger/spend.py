@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from sqlite3 import Row
-from typing import Literal
+from typing import Literal, TypeVar
 
 Measure = Literal["cost", "uncached tokens", "tokens"]
+Number = TypeVar("Number", int, float)
 
 # A `Spend` over rows of the `ledger` view. SQL's sum skips NULLs, and is NULL if all are.
 SUMS = """
@@ -23,6 +24,8 @@ SUMS = """
 
 @dataclass(slots=True)
 class Spend:
+    """What a request, a part of one or a whole session took. A figure that nobody reported is None."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int | None = None
@@ -72,10 +75,10 @@ class Spend:
         return Spend(
             -self.prompt_tokens,
             -self.completion_tokens,
-            self.cached_tokens and -self.cached_tokens,
-            self.cache_write_tokens and -self.cache_write_tokens,
-            self.reasoning_tokens and -self.reasoning_tokens,
-            self.cost and -self.cost,
+            _negated(self.cached_tokens),
+            _negated(self.cache_write_tokens),
+            _negated(self.reasoning_tokens),
+            _negated(self.cost),
             self.estimated,
             self.unpriced,
         )
@@ -105,7 +108,14 @@ class Spend:
     def amount(self, measure: Measure) -> float:
         if measure == "cost":
             return self.cost or 0.0
-        return self.tokens if measure == "tokens" else self.fresh_tokens + self.completion_tokens
+        if measure == "uncached tokens":
+            return self.fresh_tokens + self.completion_tokens
+        return self.tokens
+
+
+def _negated(value: Number | None) -> Number | None:
+    """An unknown value stays unknown, and 0.0 does not become -0.0."""
+    return -value if value else value
 
 
 def ratio(part: float | None, whole: float | None) -> float | None:
@@ -114,7 +124,9 @@ def ratio(part: float | None, whole: float | None) -> float | None:
 
 def apportion(total: int, weights: Sequence[int]) -> list[int]:
     """Whole shares in proportion to `weights`, which add up to exactly `total`."""
-    weights = weights if any(weights) else [1] * len(weights)
+    if not any(weights):
+        weights = [1] * len(weights)
     whole = sum(weights)
+    # Rounding the running total, and not each share, keeps the errors from adding up.
     edges = (round(total * so_far / whole) for so_far in accumulate(weights, initial=0))
     return [end - start for start, end in pairwise(edges)]

@@ -24,14 +24,25 @@ if TYPE_CHECKING:
     from agent.ledger.selection import Selection
 
 
+def _day(text: str) -> date:
+    if text == "today":
+        return date.today()
+    if text == "yesterday":
+        return date.today() - timedelta(days=1)
+    if days_ago := re.fullmatch(r"(\d+)d", text):
+        return date.today() - timedelta(days=int(days_ago[1]))
+    return date.fromisoformat(text)
+
+
 def _midnight(_: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
     """The local start of the day named; for --until, its end."""
     if text is None:
         return None
     try:
-        ago = re.fullmatch(r"(\d+)d", {"today": "0d", "yesterday": "1d"}.get(text, text))
-        day = date.today() - timedelta(int(ago[1])) if ago else date.fromisoformat(text)
-        return datetime.combine(day + timedelta(option.name == "until"), time()).astimezone()
+        day = _day(text)
+        if option.name == "until":
+            day += timedelta(days=1)
+        return datetime.combine(day, time.min).astimezone()
     except (ValueError, OverflowError):
         raise click.BadParameter(f"{text!r} is no date. Use 2026-01-31, today, yesterday or 7d.") from None
 
@@ -54,14 +65,23 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class Query:
+    """One command's view of the ledger: what to select from it, and where the answer goes."""
+
     database: Database
     selection: Selection
     here: Path
+    """The repository that the command was started in."""
     output: Path | None
     as_json: bool
 
     def sessions(self, prefix: str | None, every: bool = False) -> list[str]:
         return self.selection.pick(self.database, self.here, prefix, every)
+
+    def session(self, prefix: str | None) -> str:
+        return self.sessions(prefix)[0]
+
+    def output_ends_in(self, suffix: str) -> bool:
+        return self.output is not None and self.output.suffix == suffix
 
     @contextmanager
     def file(self) -> Iterator[IO[str]]:
@@ -108,7 +128,9 @@ def with_query(command: Callable[..., None]) -> Callable[..., None]:
         from agent.ledger.selection import Selection
 
         filters = {name: rest.pop(name) for name in ("model", "policy", "since", "until")}
-        selection = Selection(repository and repository_at(directory / repository), **filters)
+        if repository is not None:
+            repository = repository_at(directory / repository)
+        selection = Selection(repository, **filters)
         target = directory / output if output and str(output) != "-" else None
         with Database() as database:
             command(Query(database, selection, repository_at(directory), target, as_json), **rest)

@@ -54,7 +54,7 @@ def show(query: Query, session: str | None) -> None:
     from agent.ledger.analysis.account import load_account
     from agent.ledger.reports.session import session_report
 
-    query.present(session_report(load_account(query.database, *query.sessions(session))))
+    query.present(session_report(load_account(query.database, query.session(session))))
 
 
 @click.command()
@@ -70,7 +70,7 @@ def top(query: Query, session: str | None, by: tuple[str, ...], limit: int, ever
     """
     from agent.ledger.analysis.account import load_account
     from agent.ledger.analysis.ranking import KEYS, Ranking
-    from agent.ledger.reports.dearest import top_report
+    from agent.ledger.reports.top import top_report
 
     ranking = Ranking(load_account(query.database, name) for name in query.sessions(session, every))
     query.present(top_report(ranking, by or KEYS, limit))
@@ -81,7 +81,7 @@ def top(query: Query, session: str | None, by: tuple[str, ...], limit: int, ever
 @_all_option
 @with_query
 def doctor(query: Query, session: str | None, every: bool) -> None:
-    """Find what made a session dear, and what to change.
+    """Find what made a session expensive, and what to change.
 
     Example: agent ledger doctor --all --since today
     """
@@ -89,8 +89,11 @@ def doctor(query: Query, session: str | None, every: bool) -> None:
     from agent.ledger.findings import diagnose
     from agent.ledger.reports.diagnosis import doctor_report
 
-    accounts = (load_account(query.database, name) for name in query.sessions(session, every))
-    query.present(doctor_report({each.summary.session: diagnose(query.database, each) for each in accounts}))
+    findings = {}
+    for name in query.sessions(session, every):
+        account = load_account(query.database, name)
+        findings[name] = diagnose(query.database, account)
+    query.present(doctor_report(findings))
 
 
 @click.command()
@@ -106,7 +109,9 @@ def compare(query: Query, a: str, b: str) -> None:
     """
     from agent.ledger.reports.comparison import compare_report, find_side
 
-    query.present(compare_report(*(find_side(query.database, query.selection, name) for name in (a, b))))
+    first = find_side(query.database, query.selection, a)
+    second = find_side(query.database, query.selection, b)
+    query.present(compare_report(first, second))
 
 
 @click.command()
@@ -134,11 +139,11 @@ def report(query: Query, session: str | None, form: str | None) -> None:
     from agent.ledger.findings import diagnose
     from agent.ledger.reports.full import FullReport
 
-    account = load_account(query.database, *query.sessions(session))
+    account = load_account(query.database, query.session(session))
     full = FullReport(account, diagnose(query.database, account))
     if query.as_json:
         query.write(full.data())
-    elif form == "markdown" or (form is None and query.output and query.output.suffix == ".md"):
+    elif form == "markdown" or (form is None and query.output_ends_in(".md")):
         query.write(full.markdown())
     else:
         if query.output is None and sys.stdout.isatty():

@@ -27,7 +27,8 @@ def usage(query: Query, by: tuple[str, ...]) -> None:
     """
     from agent.ledger.reports.usage import usage_report
 
-    query.present(usage_report(query.database, query.selection, tuple(dict.fromkeys(by))))
+    keys = sorted(set(by), key=by.index)
+    query.present(usage_report(query.database, query.selection, tuple(keys)))
 
 
 @click.command()
@@ -49,10 +50,12 @@ def export(query: Query, session: str | None, form: str | None) -> None:
     from agent.ledger.export import export_requests
     from agent.ledger.lookup import session_starting_with
 
-    session = session and session_starting_with(query.database, session)
-    lines = query.as_json or (query.output is not None and query.output.suffix == ".jsonl")
+    if session:
+        session = session_starting_with(query.database, session)
+    if form is None:
+        form = "jsonl" if query.as_json or query.output_ends_in(".jsonl") else "csv"
     with query.file() as file:
-        export_requests(query.database, query.selection, session, form or ("jsonl" if lines else "csv"), file)
+        export_requests(query.database, query.selection, session, form, file)
 
 
 @click.command()
@@ -70,10 +73,12 @@ def metrics(query: Query, serve: int | None) -> None:
     source = registry(query.database.path, query.selection)
     if serve is None:
         if query.as_json:
-            samples = (sample for family in source.collect() for sample in family.samples)
-            query.write(
-                {"metrics": [{"name": s.name, "labels": s.labels, "value": s.value} for s in samples]}
-            )
+            samples = [
+                {"name": sample.name, "labels": sample.labels, "value": sample.value}
+                for family in source.collect()
+                for sample in family.samples
+            ]
+            query.write({"metrics": samples})
         else:
             query.write(generate_latest(source).decode())
         return
@@ -111,9 +116,11 @@ def prune(days: int, dry_run: bool, repository: Path | None, as_json: bool, dire
     from agent.ledger.database import Database, LedgerError
     from agent.ledger.prune import prune_outputs, shrink
 
-    before, where = datetime.now(UTC) - timedelta(days), repository and repository_at(directory / repository)
+    before = datetime.now(UTC) - timedelta(days=days)
+    if repository is not None:
+        repository = repository_at(directory / repository)
     with Database() as database:
-        count, size = prune_outputs(database, before, where, dry_run)
+        count, size = prune_outputs(database, before, repository, dry_run)
         try:
             if not dry_run:
                 shrink(database)
@@ -124,8 +131,7 @@ def prune(days: int, dry_run: bool, repository: Path | None, as_json: bool, dire
     if as_json:
         click.echo(json.dumps({"outputs": count, "bytes": size, "dry_run": dry_run}))
     else:
-        outputs = (
-            f"{counted(count, 'stored output')} ({size / 1e6:,.1f} MB) older than {counted(days, 'day')}"
-        )
-        click.echo(f"{'Would drop' if dry_run else 'Dropped'} {outputs}.")
+        verb = "Would drop" if dry_run else "Dropped"
+        outputs = counted(count, "stored output")
+        click.echo(f"{verb} {outputs} ({size / 1e6:,.1f} MB) older than {counted(days, 'day')}.")
         click.echo("Sessions and accounts stay, and with them the text that tools gave the model.")

@@ -1,5 +1,6 @@
 """SVG charts for the HTML report."""
 
+import math
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -31,7 +32,8 @@ def stacked_curve(whole: Curve) -> str:
 
 def cumulative_bill(account: Account) -> str:
     """Sub-agents are left out: they have no place among the session's own requests."""
-    requests, measure = account.own.requests, account.own.spend.measure
+    requests = account.own.requests
+    measure = account.own.spend.measure
     chart = _chart(
         pygal.Line,
         (_TOTAL_COLOUR, PART_COLOURS["results"]),
@@ -47,8 +49,9 @@ def cumulative_bill(account: Account) -> str:
     return _svg(chart)
 
 
-def dearest_results(lines: list[Line], whole: Spend) -> str:
-    measure, height = whole.measure, 70 + 26 * len(lines)
+def top_results(lines: list[Line], whole: Spend) -> str:
+    measure = whole.measure
+    height = 70 + 26 * len(lines)
     chart = _chart(pygal.HorizontalBar, (PART_COLOURS["results"],), _format(measure), height=height)
     chart.show_legend = False
     chart.x_labels = [f"{clip(plain(line.name), 56)} · {line.turn}" for line in reversed(lines)]
@@ -92,16 +95,26 @@ def _chart(kind: Any, colours: tuple[str, ...], formatter: Callable[[float], str
 
 
 def _label_turns(chart: Any, turns: list[int], folded: list[bool]) -> None:
-    every = -(-len(turns) // _MOST_LABELS)
-    crowded = (any(folded[max(at - every // 3, 0) : at + every // 3 + 1]) for at in range(len(turns)))
-    numbers = ["" if near or at % every else str(turns[at]) for at, near in enumerate(crowded)]
-    chart.x_labels = [FOLD_MARK if fold else number for fold, number in zip(folded, numbers, strict=True)]
+    """Marks every fold, and numbers some of the other turns where that leaves the marks readable."""
+    spacing = math.ceil(len(turns) / _MOST_LABELS)
+    clearance = spacing // 3
+    labels = []
+    for at, turn in enumerate(turns):
+        near_a_fold = any(folded[max(at - clearance, 0) : at + clearance + 1])
+        if folded[at]:
+            labels.append(FOLD_MARK)
+        elif at % spacing == 0 and not near_a_fold:
+            labels.append(str(turn))
+        else:
+            labels.append("")
+    chart.x_labels = labels
 
 
 def _svg(chart: Any) -> str:
     """Without the script that pygal fills with the chart's labels, unescaped."""
     root = ElementTree.fromstring(chart.render())
     for parent in root.iter():
+        # Inside HTML, tags go without their XML namespace.
         parent.tag = parent.tag.rpartition("}")[2]
         parent[:] = [child for child in parent if not child.tag.endswith("script")]
     return ElementTree.tostring(root, encoding="unicode")

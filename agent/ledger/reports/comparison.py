@@ -21,6 +21,8 @@ _POLICIES = "SELECT json_extract(data, '$.policy') FROM events WHERE session = ?
 
 @dataclass(frozen=True)
 class Side:
+    """One of the two things compared: a session, or all the sessions of a policy."""
+
     name: str
     sessions: list[Summary]
     mixed_settings: Sequence[str] = ()
@@ -30,13 +32,25 @@ class Side:
     def spend(self) -> Spend:
         return Spend.total(session.spend for session in self.sessions)
 
+    @property
+    def models(self) -> list[str]:
+        return sorted({model for session in self.sessions for model in session.models})
+
+    @property
+    def sampling(self) -> list[str]:
+        """Each set of sampling settings that was used, as JSON."""
+        used = [settings for session in self.sessions for settings in session.sampling]
+        return sorted({json.dumps(settings, sort_keys=True) for settings in used})
+
     @cached_property
     def means(self) -> dict[str, float | None]:
-        """For one session."""
-        spend, count = self.spend, len(self.sessions)
+        """Each figure for an average session."""
+        spend = self.spend
+        count = len(self.sessions)
+        done = [session for session in self.sessions if session.status == "done"]
         calls = sum(session.tool_calls for session in self.sessions)
         return {
-            "done_rate": sum(session.status == "done" for session in self.sessions) / count,
+            "done_rate": len(done) / count,
             "total_tokens": spend.tokens / count,
             "prompt_tokens": spend.prompt_tokens / count,
             "completion_tokens": spend.completion_tokens / count,
@@ -52,8 +66,10 @@ class Side:
 
 def find_side(database: Database, selection: Selection, name: str) -> Side:
     """A policy's sessions, less any that also ran under another; or else the session with this id."""
-    used = (summarise(database, session) for session in replace(selection, policy=name).sessions(database))
-    if sessions := [summary for summary in used if summary.policies == [name] and summary.requests]:
+    under_policy = replace(selection, policy=name).sessions(database)
+    summaries = (summarise(database, session) for session in under_policy)
+    sessions = [summary for summary in summaries if summary.policies == [name] and summary.requests]
+    if sessions:
         return Side(name, sessions, _mixed_settings(database, sessions))
     try:
         session = session_starting_with(database, name)
@@ -76,13 +92,18 @@ def compare_report(a: Side, b: Side) -> Report:
     for key, (label, show) in _ROWS.items():
         change = _change(a.means[key], b.means[key], points=key.endswith(("_rate", "_share")))
         rows.append((label, show(a.means[key], a), show(b.means[key], b), change))
-    notes = ["Figures are means for one session."] if a.sessions[1:] or b.sessions[1:] else []
-    notes += [figures.ESTIMATE_NOTE] if a.spend.estimated or b.spend.estimated else []
+    notes = []
+    if len(a.sessions) > 1 or len(b.sessions) > 1:
+        notes.append("Figures are means for one session.")
+    if a.spend.estimated or b.spend.estimated:
+        notes.append(figures.ESTIMATE_NOTE)
     sections: list[Section] = [Table("", ("", a.name, b.name, "Change"), rows, note=" ".join(notes))]
-    if causes := _causes(a, b):
-        fewer, leaner = causes.values()
-        sources = f"{fewer:+,} come from the number of calls and {leaner:+,} from their size"
-        sections.append(Remark(f"Of {fewer + leaner:+,} tokens, {sources}."))
+    causes = _causes(a, b)
+    if causes:
+        from_count = causes["from_call_count"]
+        from_size = causes["from_call_size"]
+        sources = f"{from_count:+,} come from the number of calls and {from_size:+,} from their size"
+        sections.append(Remark(f"Of {from_count + from_size:+,} tokens, {sources}."))
     warnings = list(_warnings(a, b))
     sections += [Remark(f"Warning: {warning}") for warning in warnings]
     return Report(sections, {"a": _data(a), "b": _data(b), "token_change": causes, "warnings": warnings})
@@ -100,6 +121,7 @@ def _rate(value: float | None, _: Side) -> str:
     return figures.percent(value)
 
 
+# For each of a side's means: its label, and how it is shown.
 _ROWS: dict[str, tuple[str, Callable[[float | None, Side], str]]] = {
     "done_rate": ("Done", _rate),
     "total_tokens": ("Tokens", _tokens),
@@ -125,8 +147,10 @@ def _change(before: float | None, after: float | None, points: bool) -> str:
 
 def _causes(a: Side, b: Side) -> dict[str, int] | None:
     """Tokens are calls times tokens a call. Each factor's change is weighed by the mean of the other."""
-    calls_a, calls_b = a.means["tool_calls"], b.means["tool_calls"]
-    size_a, size_b = a.means["tokens_per_call"], b.means["tokens_per_call"]
+    calls_a = a.means["tool_calls"]
+    calls_b = b.means["tool_calls"]
+    size_a = a.means["tokens_per_call"]
+    size_b = b.means["tokens_per_call"]
     if not (calls_a and calls_b and size_a and size_b):
         return None
     from_calls = round((calls_b - calls_a) * (size_a + size_b) / 2)
@@ -135,14 +159,10 @@ def _causes(a: Side, b: Side) -> dict[str, int] | None:
 
 
 def _warnings(a: Side, b: Side) -> Iterator[str]:
-    traits: dict[str, Callable[[Summary], list[str]]] = {
-        "models": lambda summary: summary.models,
-        "sampling settings": lambda summary: [json.dumps(s, sort_keys=True) for s in summary.sampling],
-    }
-    for name, values in traits.items():
-        left, right = (sorted({v for s in side.sessions for v in values(s)}) for side in (a, b))
-        if left != right:
-            yield f"The {name} differ: {', '.join(left)} against {', '.join(right)}."
+    if a.models != b.models:
+        yield f"The models differ: {', '.join(a.models)} against {', '.join(b.models)}."
+    if a.sampling != b.sampling:
+        yield f"The sampling settings differ: {', '.join(a.sampling)} against {', '.join(b.sampling)}."
     for side in (a, b):
         if side.mixed_settings:
             yield f"The sessions under {side.name} differ in {', '.join(side.mixed_settings)}."

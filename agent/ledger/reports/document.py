@@ -18,12 +18,16 @@ PART_COLOURS = {
 
 @dataclass(frozen=True)
 class Facts:
+    """Named values, one to a line."""
+
     title: str
     pairs: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of cells under headings, with a note below."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -34,6 +38,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Remark:
+    """A sentence on its own."""
+
     text: str
 
 
@@ -51,15 +57,17 @@ class Curve:
         return [sum(column) for column in zip(*self.parts.values(), strict=True)]
 
     def thinned(self, most: int) -> "Curve":
-        """With the tallest of each run of requests standing for the run, and its folds."""
-        heights, count = self.heights, min(len(self.turns), most)
-        runs = [range(at * len(heights) // count, (at + 1) * len(heights) // count) for at in range(count)]
-        kept = [max(run, key=heights.__getitem__) for run in runs]
+        """With at most this many bars. Neighbouring requests share one, which shows the tallest of them."""
+        heights = self.heights
+        requests = len(heights)
+        bars = min(requests, most)
+        groups = [range(bar * requests // bars, (bar + 1) * requests // bars) for bar in range(bars)]
+        kept = [max(group, key=lambda at: heights[at]) for group in groups]
         return Curve(
             self.title,
             [self.turns[at] for at in kept],
             {part: [values[at] for at in kept] for part, values in self.parts.items()},
-            [any(self.folded[at] for at in run) for run in runs],
+            [any(self.folded[at] for at in group) for group in groups],
         )
 
 
@@ -68,6 +76,7 @@ Section = Facts | Table | Remark | Curve
 
 @dataclass(frozen=True)
 class Report:
+    """What a command has to say: sections for people, and data for `--json`."""
+
     sections: list[Section]
     data: dict[str, Any] = field(default_factory=dict)
-    """The same for scripts."""

@@ -18,7 +18,10 @@ RANKED_BY: dict[Measure, str] = {
 
 def number(value: float | None, of: Spend | None = None) -> str:
     """`of` is the spend that the figure comes from."""
-    return "-" if value is None else f"{'~' if of and of.estimated and value else ''}{round(value):,}"
+    if value is None:
+        return "-"
+    estimate = "~" if of and of.estimated and value else ""
+    return f"{estimate}{round(value):,}"
 
 
 def reported(value: int | None, of: Spend) -> str:
@@ -42,16 +45,15 @@ def cost(spend: Spend) -> str:
         return money(None) if spend.unpriced else "-"
     sign = "-" if round(spend.cost, 4) < 0 else ""
     estimate = "~" if spend.estimated and spend.cost else ""
-    return f"{estimate}{sign}{money(abs(spend.cost))}{' + unknown' if spend.unpriced else ''}"
+    rest = " + unknown" if spend.unpriced else ""
+    return f"{estimate}{sign}{money(abs(spend.cost))}{rest}"
 
 
 def amount(spend: Spend) -> str:
-    """In money where that says something."""
-    return (
-        cost(spend)
-        if spend.measure == "cost"
-        else f"{number(spend.amount(spend.measure), spend)} {spend.measure}"
-    )
+    """In money, or in tokens where the model is free or its price is unknown."""
+    if spend.measure == "cost":
+        return cost(spend)
+    return f"{number(spend.amount(spend.measure), spend)} {spend.measure}"
 
 
 def duration(seconds: float) -> str:

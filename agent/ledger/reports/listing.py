@@ -1,4 +1,4 @@
-"""`ledger list`."""
+"""`ledger list`: one line for each session."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ def list_report(summaries: list[Summary]) -> Report:
     data = {"sessions": [figures.summary_data(summary) for summary in summaries]}
     if not summaries:
         return Report([Remark(NOTHING)], data)
-    several = len({summary.repository for summary in summaries}) > 1
+    several_repositories = len({summary.repository for summary in summaries}) > 1
     rows = [
         (
             summary.session,
@@ -23,7 +23,7 @@ def list_report(summaries: list[Summary]) -> Report:
             figures.number(summary.spend.tokens, summary.spend),
             figures.cache_share(summary.spend),
             figures.cost(summary.spend),
-            f"{Path(summary.repository).name}: {summary.task}" if several else summary.task,
+            f"{Path(summary.repository).name}: {summary.task}" if several_repositories else summary.task,
         )
         for summary in summaries
     ]

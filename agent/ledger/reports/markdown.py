@@ -9,6 +9,7 @@ from agent.ledger.reports.document import FOLD_MARK, Curve, Facts, Remark, Secti
 # Markup, and what GitHub turns into links, mentions, references and emoji even when it is escaped.
 _ACTIVE = re.compile(r"[\\`*\[\]<>&@]|\b_|_\b|#\w|://|www\.|:\w+:|\bGH-\d", re.IGNORECASE)
 _LEVELS = "▁▂▃▄▅▆▇█"
+_MOST_BARS = 72
 
 
 def as_markdown(sections: Iterable[Section]) -> str:
@@ -26,14 +27,21 @@ def _blocks(section: Section) -> Iterator[str]:
         case Table():
             rule = ["---" if at in section.text else "--:" for at in range(len(section.columns))]
             yield "\n".join(map(_row, [section.columns, rule, *section.rows]))
-            yield from filter(None, [_text(section.note)])
+            if section.note:
+                yield _text(section.note)
         case Curve():
-            curve, peak = section.thinned(72), max(*section.heights, 1)
-            bars = "".join(_LEVELS[height * (len(_LEVELS) - 1) // peak] for height in curve.heights)
-            folds = "".join(FOLD_MARK if folded else " " for folded in curve.folded).rstrip()
-            yield "\n".join(
-                filter(None, ["```text", f"{bars}  peak {peak:,}", folds and f"{folds} fold", "```"])
-            )
+            yield _curve(section)
+
+
+def _curve(whole: Curve) -> str:
+    curve = whole.thinned(_MOST_BARS)
+    peak = max(*whole.heights, 1)
+    bars = "".join(_LEVELS[height * (len(_LEVELS) - 1) // peak] for height in curve.heights)
+    lines = [f"{bars}  peak {peak:,}"]
+    if any(curve.folded):
+        marks = "".join(FOLD_MARK if folded else " " for folded in curve.folded)
+        lines.append(f"{marks.rstrip()} fold")
+    return "\n".join(["```text", *lines, "```"])
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -45,5 +53,6 @@ def _text(text: str) -> str:
     line = " ".join(plain(text).split())
     if not _ACTIVE.search(line):
         return line.replace("~", r"\~").replace("$", r"\$")
-    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    longest_backticks = max((len(run) for run in re.findall("`+", line)), default=0)
+    fence = "`" * (longest_backticks + 1)
     return f"{fence} {line} {fence}"

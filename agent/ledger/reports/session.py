@@ -31,7 +31,23 @@ def session_report(account: Account) -> Report:
 
 
 def overview(account: Account) -> Facts:
-    summary, spend = account.summary, account.summary.spend
+    summary = account.summary
+    pairs = [
+        ("Task", clip(summary.task, 300)),
+        ("Result", f"{summary.status}, in {figures.duration(summary.seconds)}"),
+        ("Started", f"{summary.started:%Y-%m-%d %H:%M} in {summary.repository}"),
+        ("Model", f"{', '.join(summary.models)}, under policy {', '.join(summary.policies)}"),
+    ]
+    if summary.requests:
+        pairs += _spending(account)
+    if summary.spend.estimated:
+        pairs.append(("Note", figures.ESTIMATE_NOTE))
+    return Facts(f"Session {summary.session}", pairs)
+
+
+def _spending(account: Account) -> list[tuple[str, str]]:
+    summary = account.summary
+    spend = summary.spend
     tokens = f"{number(spend.prompt_tokens, spend)} in, {number(spend.completion_tokens, spend)} out"
     if spend.reasoning_tokens:
         tokens += f", of which {spend.reasoning_tokens:,} reasoning"
@@ -46,25 +62,16 @@ def overview(account: Account) -> Facts:
         calls += f", {percent(summary.tool_success_rate)} succeeded, {each} tokens a call"
     folds = sum(len(request.folds) for request in account.own.requests)
     pairs = [
-        ("Task", clip(summary.task, 300)),
-        ("Result", f"{summary.status}, in {figures.duration(summary.seconds)}"),
-        ("Started", f"{summary.started:%Y-%m-%d %H:%M} in {summary.repository}"),
-        ("Model", f"{', '.join(summary.models)}, under policy {', '.join(summary.policies)}"),
         ("Tokens", f"{number(spend.tokens, spend)} ({tokens})"),
         ("Cache", cache),
         ("Cost", cost(spend)),
         ("Requests", f"{summary.requests:,}, with {counted(folds, 'fold')}"),
         ("Tool calls", calls),
         ("Overhead", f"{percent(account.fixed_share)} of the prompts is system text and tool list"),
-        ("Growth", f"{number(summary.growth_per_turn, spend)} tokens a turn between folds"),
     ]
-    if not summary.requests:
-        pairs = pairs[:4]
-    elif summary.growth_per_turn is None:
-        pairs.pop()
-    if spend.estimated:
-        pairs.append(("Note", figures.ESTIMATE_NOTE))
-    return Facts(f"Session {summary.session}", pairs)
+    if summary.growth_per_turn is not None:
+        pairs.append(("Growth", f"{number(summary.growth_per_turn, spend)} tokens a turn between folds"))
+    return pairs
 
 
 def curve(account: Account) -> Curve:
@@ -87,7 +94,7 @@ def request_table(account: Account) -> Table:
             number(request.spend.fresh_tokens, request.spend),
             number(request.spend.completion_tokens, request.spend),
             cost(request.spend),
-            "(summary)" if request.billed.purpose == "summary" else ", ".join(c.tool for c in request.calls),
+            _calls_made(request),
         )
         for request in requests
     ]
@@ -100,7 +107,20 @@ def request_table(account: Account) -> Table:
     return Table("Requests", columns, rows, text=(len(columns) - 1,), note=" ".join(notes))
 
 
+def _calls_made(request: RequestRecord) -> str:
+    if request.billed.purpose == "summary":
+        return "(summary)"
+    return ", ".join(call.tool for call in request.calls)
+
+
 def breakdown(account: Account) -> list[Table]:
+    tables = [_parts_table(account), _savings_table(account.savings)]
+    if account.helpers:
+        tables.append(_sub_agents_table(account))
+    return tables
+
+
+def _parts_table(account: Account) -> Table:
     whole = account.summary.spend
     parts = [
         (
@@ -114,17 +134,21 @@ def breakdown(account: Account) -> list[Table]:
     ]
     columns = ("Part", "Tokens", "Cached", "Cost", f"Share of {whole.measure}")
     note = ""
-    if (read := account.own.instructions).tokens:
-        note = f"Of task, project instructions took {number(read.tokens, read)} tokens and cost {cost(read)}."
-    tables = [Table("Where it went", columns, parts, note=note), _savings_table(account.savings)]
-    helpers = [
-        (s.session, number(s.requests), number(s.spend.tokens, s.spend), cost(s.spend), s.task)
-        for s in (helper.summary for helper in account.helpers)
-    ]
-    if helpers:
-        columns = ("Session", "Turns", "Tokens", "Cost", "Question")
-        tables.append(Table("Sub-agents", columns, helpers, (0, 4), "They are part of every total above."))
-    return tables
+    instructions = account.own.instructions
+    if instructions.tokens:
+        tokens = number(instructions.tokens, instructions)
+        note = f"Of task, project instructions took {tokens} tokens and cost {cost(instructions)}."
+    return Table("Where it went", columns, parts, note=note)
+
+
+def _sub_agents_table(account: Account) -> Table:
+    rows = []
+    for helper in account.helpers:
+        summary = helper.summary
+        tokens = number(summary.spend.tokens, summary.spend)
+        rows.append((summary.session, number(summary.requests), tokens, cost(summary.spend), summary.task))
+    columns = ("Session", "Turns", "Tokens", "Cost", "Question")
+    return Table("Sub-agents", columns, rows, text=(0, 4), note="They are part of every total above.")
 
 
 def _savings_table(savings: list[Saving]) -> Table:

@@ -1,4 +1,7 @@
-"""`ledger usage`."""
+"""`ledger usage`: totals by day, month, repository, model or policy."""
+
+from dataclasses import dataclass
+from typing import Any
 
 from agent.ledger.database import Database
 from agent.ledger.reports import figures
@@ -17,35 +20,56 @@ _GROUPS = {
 }
 
 
+@dataclass(frozen=True)
+class _Group:
+    """The requests that share a day, a model or whatever else the totals are by."""
+
+    names: tuple[str, ...]
+    requests: int
+    spend: Spend
+
+
 def usage_report(database: Database, selection: Selection, keys: tuple[str, ...]) -> Report:
-    groups = ", ".join(_GROUPS[key] for key in keys)
-    rows = database.stream(
-        f"SELECT {groups}, count(*) AS requests, {SUMS} FROM ledger WHERE {selection.requests}"
-        f" GROUP BY {groups} ORDER BY {groups}",
-        selection.values,
+    groups = _read_groups(database, selection, keys)
+    total = _Group(
+        names=("total", *("" for _ in keys[1:])),
+        requests=sum(group.requests for group in groups),
+        spend=Spend.total(group.spend for group in groups),
     )
-    lines = [(row[: len(keys)], row["requests"], Spend.from_row(row)) for row in rows]
-    requests, total = sum(count for _, count, _ in lines), Spend.total(spend for _, _, spend in lines)
     data = {
-        "usage": [
-            {**dict(zip(keys, names, strict=True)), "requests": count, **figures.spend_data(spend)}
-            for names, count, spend in lines
-        ],
-        "total": {"requests": requests, **figures.spend_data(total)},
+        "usage": [dict(zip(keys, group.names, strict=True)) | _data(group) for group in groups],
+        "total": _data(total),
     }
-    if not lines:
+    if not groups:
         return Report([Remark(NOTHING)], data)
-    lines.append((("total", *[""] * (len(keys) - 1)), requests, total))
-    cells = [(*map(str, names), number(count), *_figures(spend)) for names, count, spend in lines]
+
     columns = (*map(str.title, keys), "Requests", "Prompt", "Cache read", "Cache write", "Output", "Cost")
-    note = "Prompt includes cache reads and writes." + (
-        f" {figures.ESTIMATE_NOTE}" if total.estimated else ""
+    rows = [_row(group) for group in (*groups, total)]
+    note = "Prompt includes cache reads and writes."
+    if total.spend.estimated:
+        note += f" {figures.ESTIMATE_NOTE}"
+    return Report([Table("", columns, rows, text=range(len(keys)), note=note)], data)
+
+
+def _read_groups(database: Database, selection: Selection, keys: tuple[str, ...]) -> list[_Group]:
+    grouping = ", ".join(_GROUPS[key] for key in keys)
+    rows = database.stream(
+        f"SELECT {grouping}, count(*) AS requests, {SUMS} FROM ledger WHERE {selection.request_condition}"
+        f" GROUP BY {grouping} ORDER BY {grouping}",
+        selection.parameters,
     )
-    return Report([Table("", columns, cells, range(len(keys)), note)], data)
+    return [_Group(tuple(row[: len(keys)]), row["requests"], Spend.from_row(row)) for row in rows]
 
 
-def _figures(spend: Spend) -> tuple[str, ...]:
+def _data(group: _Group) -> dict[str, Any]:
+    return {"requests": group.requests, **figures.spend_data(group.spend)}
+
+
+def _row(group: _Group) -> tuple[str, ...]:
+    spend = group.spend
     return (
+        *map(str, group.names),
+        number(group.requests),
         number(spend.prompt_tokens, spend),
         reported(spend.cached_tokens, spend),
         reported(spend.cache_write_tokens, spend),

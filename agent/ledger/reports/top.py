@@ -1,4 +1,4 @@
-"""`ledger top`."""
+"""`ledger top`: the results that cost the most."""
 
 from typing import Any
 
@@ -24,7 +24,9 @@ def top_report(ranking: Ranking, keys: tuple[str, ...], limit: int) -> Report:
     sections: list[Section] = [ranked_table(key, lines[key], whole) for key in keys if lines[key]]
     results = Spend.total(line.spend for line in lines[keys[0]])
     parts = [("results, as above", results), *ranking.other_parts.items(), ("total", whole)]
-    note = figures.RANKED_BY[whole.measure] + (f" {figures.ESTIMATE_NOTE}" if whole.estimated else "")
+    note = figures.RANKED_BY[whole.measure]
+    if whole.estimated:
+        note += f" {figures.ESTIMATE_NOTE}"
     rows = [(name, *_figures(spend, whole)) for name, spend in parts]
     sections.append(Table("The whole bill", ("Part", "Tokens", "Fresh", "Cost", "Share"), rows, note=note))
     return Report(sections, data)
@@ -41,9 +43,9 @@ def ranked_table(key: str, lines: list[Line], whole: Spend) -> Table:
         )
         for line in lines
     ]
-    second = "Turn" if key == "call" else "Results"
-    columns = (key.title(), second, "Size", "Sends", "Tokens", "Fresh", "Cost", "Share")
-    return Table(f"Dearest results by {key}", columns, rows)
+    turn_or_count = "Turn" if key == "call" else "Results"
+    columns = (key.title(), turn_or_count, "Size", "Sends", "Tokens", "Fresh", "Cost", "Share")
+    return Table(f"Most expensive results by {key}", columns, rows)
 
 
 def _figures(spend: Spend, whole: Spend) -> tuple[str, ...]:
