@@ -22,7 +22,8 @@ def chat(context: click.Context, /, words: tuple[str, ...], **values: Any) -> in
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError('A conversation needs a terminal. In a script, use: agent fix "TASK"')
 
-    from agent.tui.app import FarthingApp, Start
+    from agent.tui.app import FarthingApp
+    from agent.tui.start import Start
 
     def flags() -> "Flags":
         """Left until the screen is up, as the settings are slow to import."""
@@ -31,7 +32,10 @@ def chat(context: click.Context, /, words: tuple[str, ...], **values: Any) -> in
         return Flags(values)
 
     start = Start(
-        values["directory"], lambda: flags().load(), lambda db: flags().session(db), " ".join(words)
+        directory=values["directory"],
+        load_settings=lambda: flags().load(),
+        find_session=lambda database: flags().session(database),
+        task=" ".join(words),
     )
     app = FarthingApp(start)
     app.run()

@@ -31,6 +31,17 @@ def session_starting_with(database: Database, prefix: str) -> str:
     return str(rows[0]["id"])
 
 
+def past_messages(database: Database, repository: Path, limit: int) -> list[str]:
+    """The user's latest messages in this repository, oldest first and without repeats."""
+    query = """
+        SELECT json_extract(data, '$.text') AS text FROM events JOIN sessions ON sessions.id = session
+        WHERE type = 'user' AND repository = ? AND parent IS NULL ORDER BY events.id DESC LIMIT ?
+    """
+    rows = database.query(query, (str(repository), limit))
+    oldest_first = [row["text"] for row in reversed(rows)]
+    return list(dict.fromkeys(oldest_first))
+
+
 def last_event_time(database: Database, session: str, types: Sequence[str]) -> datetime | None:
     placeholders = ", ".join("?" for _ in types)
     rows = database.query(

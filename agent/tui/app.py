@@ -4,10 +4,7 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.app import App
@@ -15,28 +12,20 @@ from textual.binding import Binding
 
 from agent.core.errors import FarthingError
 from agent.tui.screen import ChatScreen
+from agent.tui.start import Start
 from agent.tui.theme import saved_theme
 from agent.tui.widgets.composer import Composer
 
 if TYPE_CHECKING:
-    from agent.ledger.database import Database
-    from agent.settings.load import Loaded
     from agent.tui.driver import Driver
 
 _SECOND_PRESS_SECONDS = 2
 _GRACE_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Start:
-    directory: Path
-    load_settings: Callable[[], "Loaded"]
-    find_session: Callable[["Database"], str | None]
-    """The session to resume, if any."""
-    task: str = ""
-
-
 class FarthingApp(App[None]):
+    """Shows the screen at once, and keeps what the user sends until the driver is ready for it."""
+
     TITLE = "Farthing"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = [Binding("escape", "escape"), Binding("ctrl+c", "cancel")]
@@ -54,11 +43,11 @@ class FarthingApp(App[None]):
         self.theme = saved_theme(self.available_themes) or self.theme
 
     def get_default_screen(self) -> ChatScreen:
-        self.chat = ChatScreen()
-        return self.chat
+        self.chat_screen = ChatScreen()
+        return self.chat_screen
 
     def on_ready(self) -> None:
-        self.chat.activity.show("Starting")
+        self.chat_screen.activity.show("Starting")
         self._serving = asyncio.create_task(self._serve())
         if not self.is_headless:
             loop = asyncio.get_running_loop()
@@ -69,7 +58,7 @@ class FarthingApp(App[None]):
     async def _serve(self) -> None:
         try:
             module = await asyncio.to_thread(import_module, "agent.tui.driver")
-            self.driver = module.Driver(self.chat, self._start)
+            self.driver = module.Driver(self.chat_screen, self._start)
             assert self.driver
             await self.driver.serve(self._early)
         except FarthingError as error:
@@ -88,15 +77,15 @@ class FarthingApp(App[None]):
             self._early.append(text)
 
     def action_escape(self) -> None:
-        if self.chat.browsing:
-            self.chat.stop_browsing()
+        if self.chat_screen.browsing:
+            self.chat_screen.stop_browsing()
         elif self.driver:
             self.driver.interrupt()
 
     async def action_cancel(self) -> None:
         """Ctrl+C takes the smallest step back that there is."""
-        if self.chat.composer.text:
-            self.chat.composer.clear()
+        if self.chat_screen.composer.text:
+            self.chat_screen.composer.clear()
         elif self.driver and self.driver.busy:
             self.driver.interrupt()
         elif self._leaving:
@@ -104,7 +93,10 @@ class FarthingApp(App[None]):
         else:
             self._leaving = True
             self.notify("Press Ctrl+C again to quit.", timeout=_SECOND_PRESS_SECONDS)
-            self.set_timer(_SECOND_PRESS_SECONDS, lambda: setattr(self, "_leaving", False))
+            self.set_timer(_SECOND_PRESS_SECONDS, self._stay)
+
+    def _stay(self) -> None:
+        self._leaving = False
 
     async def action_quit(self) -> None:
         await self._stop()
@@ -126,4 +118,4 @@ class FarthingApp(App[None]):
             if not self._serving.cancelling():
                 self._serving.cancel()
             await asyncio.wait([self._serving])
-            self.farewell = self.driver.farewell if self.driver else ""
+            self.farewell = self.driver.chat.farewell if self.driver else ""

@@ -21,6 +21,8 @@ def spend_line(spend: Spend) -> str:
 
 
 class Bill:
+    """What the session and its latest run have spent, kept up to date from events."""
+
     def __init__(self, session: Session):
         self.session = session
         self.transcript = session.transcript
@@ -37,7 +39,8 @@ class Bill:
         if event.journaled:
             self.attribution.apply(event)
         if self._run_is_over and isinstance(event, UserMessage | Billed):
-            self._run, self._run_is_over = Spend(), False
+            self._run = Spend()
+            self._run_is_over = False
         match event:
             case (Billed() as billed) | Delegated(event=Billed() as billed):
                 spent = Spend(**asdict(billed.usage), cost=billed.cost, unpriced=billed.cost is None)
@@ -53,31 +56,37 @@ class Bill:
         return self.transcript.experience.provider_tokens(ours) if self.attribution.requests else ours
 
     def reading(self) -> Reading:
-        model, spend = self.transcript.configured.model, self.spend
-        unknown = spend.cost is None and (spend.unpriced or model.prices is None)
+        model = self.transcript.configured.model
+        budget, budget_share = self._tightest_cap()
         return Reading(
-            model.name,
-            self.transcript.policy.name,
-            self.session.controls.planning,
-            self.prompt_tokens,
-            model.context_window,
-            "~" * spend.estimated + short(spend.tokens),
-            spend.cache_share,
-            "cost unknown" if unknown else figures.cost(spend) if spend.tokens else money(0),
-            *self._tightest_cap(),
+            model=model.name,
+            policy=self.transcript.policy.name,
+            planning=self.session.controls.planning,
+            prompt_tokens=self.prompt_tokens,
+            window=model.context_window,
+            tokens=("~" if self.spend.estimated else "") + short(self.spend.tokens),
+            cache_share=self.spend.cache_share,
+            cost=self._cost(),
+            budget=budget,
+            budget_share=budget_share,
         )
 
+    def _cost(self) -> str:
+        no_prices = self.transcript.configured.model.prices is None
+        if self.spend.cost is None and (self.spend.unpriced or no_prices):
+            return "cost unknown"
+        return figures.cost(self.spend) if self.spend.tokens else money(0)
+
     def _tightest_cap(self) -> tuple[str, float]:
+        """How much the run has used of the cap that is nearest, in words and as a share."""
         budget = self.session.controls.budget
-        caps = []
+        shares = {}
         if budget.max_cost:
-            caps.append(
-                (
-                    money(budget.max_cost).removesuffix("00").removesuffix("."),
-                    (self._run.cost or 0) / budget.max_cost,
-                )
-            )
+            dollars = money(budget.max_cost).removesuffix("00").removesuffix(".")
+            shares[dollars] = (self._run.cost or 0) / budget.max_cost
         if budget.max_tokens:
-            caps.append((short(budget.max_tokens), self._run.tokens / budget.max_tokens))
-        cap, share = max(caps, key=lambda pair: pair[1], default=("", 0.0))
-        return cap and f"{share:.0%} of {cap}", share
+            shares[short(budget.max_tokens)] = self._run.tokens / budget.max_tokens
+        if not shares:
+            return "", 0.0
+        cap = max(shares, key=lambda name: shares[name])
+        return f"{shares[cap]:.0%} of {cap}", shares[cap]

@@ -50,6 +50,8 @@ _PLAN = {
 
 
 class Entries:
+    """Turns one session's events, in order, into entries of the conversation."""
+
     def __init__(self, session: Session):
         self._load_output = session.load_output
         self._setup = ""
@@ -62,10 +64,7 @@ class Entries:
             case UserMessage():
                 return [partial(_message, event)]
             case Reply():
-                thought: list[Entry] = (
-                    [partial(_reasoning, event.reasoning)] if event.reasoning.strip() else []
-                )
-                return [*thought, partial(Answer, event.text)] if event.text.strip() else thought
+                return _reply(event)
             case ClosingWords():
                 return [partial(Answer, event.text)]
             case ToolResult() if event.outcome.closing_words:
@@ -82,7 +81,8 @@ class Entries:
     def _remark(self, event: Event) -> Content | None:
         match event:
             case Configured():
-                before, self._setup = self._setup, f"{event.model.name}, policy {event.policy.name}"
+                before = self._setup
+                self._setup = f"{event.model.name}, policy {event.policy.name}"
                 return shown(f"Now {self._setup}.", MUTED) if before not in ("", self._setup) else None
             case Alert():
                 return shown(event.text, WARNING)
@@ -92,11 +92,10 @@ class Entries:
                 return shown(_PLAN[event.topic], ACCENT)
             case FilesChanged(cause="command" | "undo"):
                 paths = clip(", ".join(change.path for change in event.changes), 300)
-                return shown(
-                    f"{'Restored' if event.cause == 'undo' else 'The command changed'} {paths}", MUTED
-                )
+                verb = "Restored" if event.cause == "undo" else "The command changed"
+                return shown(f"{verb} {paths}", MUTED)
             case Result():
-                return _verdict(event)
+                return _result_line(event)
         return None
 
     def _result(self, event: ToolResult | Observation) -> Widget:
@@ -120,10 +119,24 @@ def _welcome(event: SessionStarted) -> Widget:
 def _message(event: UserMessage) -> Widget:
     head = "\n".join(event.text[:_LONG_MESSAGE].split("\n")[:_PREVIEW_LINES])
     if head != event.text:
-        title, size = shown(clip(head, 200)), counted(event.text.count("\n") + 1, "line")
+        title = shown(clip(head, 200))
+        size = counted(event.text.count("\n") + 1, "line")
         return Foldable(title, lambda: shown(head), size, full=lambda: event.text).add_class("user")
-    notes = ["steering"] * event.steering + [counted(len(event.images), "image")] * bool(event.images)
+    notes = []
+    if event.steering:
+        notes.append("steering")
+    if event.images:
+        notes.append(counted(len(event.images), "image"))
     return Static(shown(event.text) + shown("".join(f"  ({note})" for note in notes), MUTED), classes="user")
+
+
+def _reply(event: Reply) -> list[Entry]:
+    entries: list[Entry] = []
+    if event.reasoning.strip():
+        entries.append(partial(_reasoning, event.reasoning))
+    if event.text.strip():
+        entries.append(partial(Answer, event.text))
+    return entries
 
 
 def _reasoning(text: str) -> Widget:
@@ -158,8 +171,11 @@ def _gist(outcome: Outcome) -> Content:
 def _preview(event: ToolResult | Observation) -> Content | None:
     outcome = event.outcome
     if outcome.edits:
-        several = len(outcome.edits) > 1
-        rows = [row for e in outcome.edits for row in [f" {e.path}"] * several + hunks(e.diff)]
+        rows = []
+        for edit in outcome.edits:
+            if len(outcome.edits) > 1:
+                rows.append(f" {edit.path}")
+            rows += hunks(edit.diff)
         diff = _leading(rows, coloured(rows[:_PREVIEW_LINES]))
         # The first part says what landed, and the next why the rest did not.
         return diff if outcome.ok else lines(diff, shown(clip(join_parts(outcome.parts[1:2]), 300), BAD))
@@ -185,12 +201,12 @@ def _as_sent(event: ToolResult | Observation) -> Content:
     return lines(*rows, shown("The model saw:", ACCENT), shown(join_parts(event.shown)))
 
 
-def _verdict(result: Result) -> Content:
+def _result_line(result: Result) -> Content:
     facts = [
         f"{counted(len(result.changed_files), 'file') if result.changed_files else 'no file'} changed",
         _TESTS.get(result.tests, "not tested" if result.changed_files else ""),
         counted(result.turns, "turn"),
-        f"{'~' * result.usage.estimated}{short(result.usage.total_tokens)} tokens",
+        f"{'~' if result.usage.estimated else ''}{short(result.usage.total_tokens)} tokens",
         "" if result.cost is None else money(result.cost),
         duration(result.seconds),
     ]

@@ -6,19 +6,16 @@ import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from agent.core.errors import FarthingError, UsageError
 from agent.models.routes import Route, find_route
 from agent.models.selection import found_keys, served_models
 from agent.settings.locations import config_folder
 from agent.settings.schema import Settings
+from agent.tui.chat import Chat
 from agent.tui.screen import ChatScreen
 from agent.tui.widgets.picker import pick, type_in
 from agent.workspace.atomic import write_atomically
-
-if TYPE_CHECKING:
-    from agent.tui.driver import Driver
 
 # Those of llama.cpp, vLLM, Ollama and LM Studio.
 USUAL_SERVERS = tuple(f"http://127.0.0.1:{port}/v1" for port in (8080, 8000, 11434, 1234))
@@ -26,6 +23,8 @@ USUAL_SERVERS = tuple(f"http://127.0.0.1:{port}/v1" for port in (8080, 8000, 114
 
 @dataclass(frozen=True)
 class Pick:
+    """A model that the user chose, and the address of its server if it has one."""
+
     model: str
     api_base: str | None = None
 
@@ -58,30 +57,33 @@ async def choose(screen: ChatScreen, settings: Settings) -> Pick | None:
     return await _at_an_address(screen) if isinstance(chosen, str) else chosen
 
 
-async def choose_and_remember(driver: "Driver") -> None:
-    if (chosen := await choose(driver.screen, driver.settings)) is None:
+async def choose_and_remember(chat: Chat) -> None:
+    if (chosen := await choose(chat.screen, chat.settings)) is None:
         raise UsageError("No model is chosen. Choose one with /model.")
-    await connect_first(driver, chosen)
+    await connect_first(chat, chosen)
 
 
-async def connect_first(driver: "Driver", chosen: Pick) -> None:
+async def connect_first(chat: Chat, chosen: Pick) -> None:
     """The first model that works becomes the user's default, unless they had named one."""
-    before = driver.settings
-    driver.chosen = dict(vars(chosen))
+    before = chat.settings
+    chat.chosen = dict(vars(chosen))
     try:
-        await driver.open(driver.resume)
+        await chat.open(chat.resume)
     finally:
-        if not driver.connected:
-            driver.chosen = {}
+        if not chat.connected:
+            chat.chosen = {}
     if not (before.model or before.api_base):
-        driver.screen.conversation.say(_remember(chosen))
+        chat.screen.conversation.say(_remember(chosen))
 
 
 def _remember(chosen: Pick) -> str:
     """Says how it went. The model works either way, so a failure must not hold back the task."""
     path = config_folder() / "config.toml"
     # Keys outside a table must come first in the file.
-    keys = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in vars(chosen).items() if v)
+    keys = ""
+    for key, value in vars(chosen).items():
+        if value:
+            keys += f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
     try:
         text = keys + (path.read_text("utf-8-sig") if path.exists() else "")
         tomllib.loads(text)
@@ -97,8 +99,9 @@ async def _at_an_address(screen: ChatScreen) -> Pick | None:
     if not (address := await type_in(screen.app, "The server's address", "http://host:8080/v1")):
         return None
     names = await asyncio.to_thread(served_models, find_route("", Settings(api_base=address)))
-    choices = [(name, "", Pick(name, address)) for name in names]
-    return choices[0][2] if len(names) == 1 else await pick(screen.app, "Choose a model", choices)
+    if len(names) == 1:
+        return Pick(names[0], address)
+    return await pick(screen.app, "Choose a model", [(name, "", Pick(name, address)) for name in names])
 
 
 def _served_quietly(route: Route) -> list[str]:

@@ -16,11 +16,16 @@ from agent.tui.text import ACCENT, BAD, MUTED, lines, short, shown
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _PLOT_ROWS = 6
 _AXIS_WIDTH = 7
+_WIDEST_STEP = 3
 _NOTHING = shown("Nothing yet.", MUTED)
 
 
 def panel(bill: Bill, width: int) -> Content:
-    sections = [context(bill, width), dearest(bill, width, 4), state(bill.transcript.state, 2 * width, 3)]
+    sections = [
+        context(bill, width),
+        most_expensive(bill, width, count=4),
+        state(bill.transcript.state, length=2 * width, count=3),
+    ]
     return Content("\n\n").join(sections)
 
 
@@ -43,20 +48,18 @@ def cost(bill: Bill, width: int) -> Content:
         shown(spend_line(whole)),
         *rows,
         Content(),
-        dearest(bill, width, 5),
-        shown(f"In full: agent ledger show {bill.session.controls.session.id}", MUTED),
+        most_expensive(bill, width, count=5),
+        shown(f"In full: agent ledger show {bill.session.id}", MUTED),
     )
 
 
-def dearest(bill: Bill, width: int, count: int) -> Content:
+def most_expensive(bill: Bill, width: int, count: int) -> Content:
     priced = bill.attribution.spend.measure == "cost"
-    rows = [
-        _row(
-            shown(label(r.event)), figures.cost(r.spend) if priced else f"{short(r.spend.tokens)} tok", width
-        )
-        for r in bill.attribution.dearest(count)
-    ]
-    return lines(_heading("Dearest results", "resends included"), *rows or [_NOTHING])
+    rows = []
+    for result in bill.attribution.most_expensive(count):
+        figure = figures.cost(result.spend) if priced else f"{short(result.spend.tokens)} tok"
+        rows.append(_row(shown(label(result.event)), figure, width))
+    return lines(_heading("Most expensive results", "with resends"), *rows or [_NOTHING])
 
 
 def state(task: TaskState, length: int, count: int) -> Content:
@@ -77,20 +80,23 @@ def state(task: TaskState, length: int, count: int) -> Content:
 
 
 def _plot(bill: Bill, width: int) -> Content:
-    heading, requests = _heading("Prompt tokens per request"), bill.attribution.steps
+    heading = _heading("Prompt tokens per request")
+    requests = bill.attribution.steps
     if not requests:
         return lines(heading, _NOTHING)
     room = width - _AXIS_WIDTH
     sizes = {"prompt": [request.billed.usage.prompt_tokens for request in requests]}
     folded = [bool(request.folds) for request in requests]
     curve = Curve("", list(range(len(requests))), sizes, folded).thinned(room)
-    heights, step = curve.heights, min(room // len(curve.turns), 3)
-    peak, bar = max([1, *heights]), max(step - 1, 1)
+    heights = curve.heights
+    peak = max([1, *heights])
+    step = min(room // len(curve.turns), _WIDEST_STEP)
+    bar_width = max(step - 1, 1)
     rows = []
     for row in reversed(range(_PLOT_ROWS)):
-        eighths = (min(max(round((h / peak * _PLOT_ROWS - row) * 8), 0), 8) for h in heights)
+        blocks = [_block(height / peak, row) for height in heights]
         scale = short(peak) if row == _PLOT_ROWS - 1 else ""
-        bars = "".join((_EIGHTHS[n] * bar).ljust(step) for n in eighths)
+        bars = "".join((block * bar_width).ljust(step) for block in blocks)
         rows.append(Content.assemble((f"{scale:>{_AXIS_WIDTH - 1}}│", MUTED), (bars, "$text-primary")))
     marks = ((FOLD_MARK.ljust(step, "─"), ACCENT) if fold else ("─" * step, MUTED) for fold in curve.folded)
     legend = f"{'':{_AXIS_WIDTH}}1 to {len(requests):,}" + (f"  {FOLD_MARK} fold" if any(folded) else "")
@@ -98,8 +104,15 @@ def _plot(bill: Bill, width: int) -> Content:
     return lines(heading, *rows, axis, shown(legend, MUTED))
 
 
+def _block(share_of_peak: float, row: int) -> str:
+    """The part of a bar that falls in this row of the plot, counted from the bottom."""
+    eighths = round((share_of_peak * _PLOT_ROWS - row) * 8)
+    return _EIGHTHS[min(max(eighths, 0), 8)]
+
+
 def _split(bill: Bill, width: int) -> Content:
-    ours, total = asdict(bill.transcript.request().split), bill.prompt_tokens
+    ours = asdict(bill.transcript.request().split)
+    total = bill.prompt_tokens
     parts = dict(zip(ours, apportion(total, list(ours.values())), strict=True))
     cells = zip(parts, apportion(width, list(parts.values())), strict=True)
     rows = [

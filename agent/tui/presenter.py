@@ -28,11 +28,16 @@ _WAITING = "Waiting for the model"
 
 
 class Presenter:
+    """Keeps the conversation, the activity line and the gauges in step with one session at a time."""
+
     bill: Bill
 
     def __init__(self, screen: ChatScreen):
         self.messages = 0
-        self._screen, self._conversation, self._activity = screen, screen.conversation, screen.activity
+        """How many of the user's messages have reached the journal."""
+        self._screen = screen
+        self._conversation = screen.conversation
+        self._activity = screen.activity
         self._entries: Entries | None = None
         self._draft: Answer | None = None
         self._running: dict[str, str] = {}
@@ -46,7 +51,8 @@ class Presenter:
         entries = Entries(session)
         past = [entry for event in session.events for entry in entries.of(event)]
         self._conversation.replace(past, keep_remarks=self._entries is None)
-        self.bill, self._entries = bill, entries
+        self.bill = bill
+        self._entries = entries
         self._screen.panel.source = lambda width: gauges.panel(bill, width)
         for event in opening:
             if isinstance(event, Alert) and event.text not in self._warned and event not in session.events:
@@ -62,12 +68,14 @@ class Presenter:
             self._stream(event)
             return
         self.bill.apply(event)
-        self.messages += isinstance(event, UserMessage)
+        if isinstance(event, UserMessage):
+            self.messages += 1
         if isinstance(event, RequestFailed | Result):
             # A retry writes the reply again. After an interrupt, the words so far may be its reason.
             self._end_draft(keep=isinstance(event, Result))
         entries = self._entries.of(event)
         if self._draft and isinstance(event, Reply) and event.text.strip():
+            # The draft has drawn the reply's text already.
             entries.pop()
         for entry in entries:
             self._conversation.add(entry)
@@ -124,6 +132,7 @@ class Presenter:
 
     def _refresh_gauges(self) -> None:
         if self._entries:
-            self._screen.meter.reading = reading = self.bill.reading()
+            reading = self.bill.reading()
+            self._screen.meter.reading = reading
             self._screen.composer.set_class(reading.planning, "planning")
             self._screen.panel.outdate()

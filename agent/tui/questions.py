@@ -17,12 +17,11 @@ from agent.tui.text import coloured, lines, shown
 
 async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
     if request.effect == "write":
-        title, body = "Make this edit?", coloured(request.detail.removesuffix("\n").split("\n"))
+        title = "Make this edit?"
+        body = coloured(request.detail.removesuffix("\n").split("\n"))
     else:
-        title, body = (
-            "Run the tests?" if isinstance(request.action, RunTests) else "Run this?",
-            shown(request.detail),
-        )
+        title = "Run the tests?" if isinstance(request.action, RunTests) else "Run this?"
+        body = shown(request.detail)
     choices = {"y": "Yes, once", "a": f"Always in this session: {request.scope:.200}", "n": "No, and say why"}
     key, reason = await screen.ask(title, body, choices, explained="n")
     return Answer(key != "n", always=key == "a", reason=reason)

@@ -20,10 +20,13 @@ from agent.tui.widgets.question import Question
 
 _WIDTH_FOR_PANEL = 120
 # A question takes the keyboard only if nobody has typed for this long before it appears, and after.
-QUIET_SECONDS_BEFORE, QUIET_SECONDS_AFTER = 1.0, 0.5
+QUIET_SECONDS_BEFORE = 1.0
+QUIET_SECONDS_AFTER = 0.5
 
 
 class ChatScreen(Screen[None]):
+    """The conversation above the input, with the meter below and the panel beside them."""
+
     DEFAULT_CSS = """
     ChatScreen .spaced { margin-top: 1; }
     ChatScreen .user { margin: 1 0 0 0; padding: 0 1; border-left: outer $primary; background: $primary 10%; }
@@ -39,9 +42,12 @@ class ChatScreen(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.conversation, self.activity = Conversation(), Activity()
+        self.conversation = Conversation()
+        self.activity = Activity()
         self._suggestions = Suggestions()
-        self.composer, self.meter, self.panel = Composer(self._suggestions), Meter(), Panel()
+        self.composer = Composer(self._suggestions)
+        self.meter = Meter()
+        self.panel = Panel()
         self.question: Question | None = None
         self._panel_chosen = False
 
@@ -55,7 +61,8 @@ class ChatScreen(Screen[None]):
         self, title: str, body: Content | None, choices: Mapping[str, str], explained: str = ""
     ) -> tuple[str, str]:
         """The key chosen, and any reason given."""
-        self.question = question = Question(title, body, choices, explained)
+        question = Question(title, body, choices, explained)
+        self.question = question
         self.activity.display = False
         try:
             await self.mount(question, before=self._suggestions)
@@ -69,7 +76,8 @@ class ChatScreen(Screen[None]):
                 question.take_focus()
             return await question.answer
         finally:
-            self.question, self.activity.display = None, True
+            self.question = None
+            self.activity.display = True
             self.set_focus(self.composer)
             question.remove()
 
@@ -78,7 +86,7 @@ class ChatScreen(Screen[None]):
 
     def on_key(self, event: Key) -> None:
         if event.key == "tab" and self.question:
-            # Also if it has just taken the keyboard by itself, lest Tab move on to something else.
+            # Also if it has just taken the keyboard by itself, or Tab would move on to something else.
             event.stop()
             event.prevent_default()
             self.question.take_focus()
@@ -92,7 +100,8 @@ class ChatScreen(Screen[None]):
             self.panel.display = event.size.width >= _WIDTH_FOR_PANEL
 
     def action_toggle_panel(self) -> None:
-        self._panel_chosen, self.panel.display = True, not self.panel.display
+        self._panel_chosen = True
+        self.panel.display = not self.panel.display
 
     def action_page_up(self) -> None:
         self.conversation.page_up()

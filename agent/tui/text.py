@@ -6,8 +6,11 @@ from textual.content import Content
 
 from agent.core.display import plain
 
-MUTED, ACCENT = "$foreground 65%", "$text-accent"
-GOOD, WARNING, BAD = "$text-success", "$text-warning", "$text-error"
+MUTED = "$foreground 65%"
+ACCENT = "$text-accent"
+GOOD = "$text-success"
+WARNING = "$text-warning"
+BAD = "$text-error"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _DIFF_STYLES = {"+": f"{GOOD} on $success 12%", "-": f"{BAD} on $error 12%", "@": MUTED, "\\": MUTED}
 

@@ -73,7 +73,7 @@ def test_attributions_sum_to_the_providers_totals(tmp_path_factory, moves):
 
 def test_a_result_costs_the_input_price_once_and_the_cache_price_after():
     attribution = Attribution(Story().step(read("a.py", 100)).step(read("b.py", 5)).step().step().events)
-    large, small = attribution.dearest(5)
+    large, small = attribution.most_expensive(5)
     size = large.event.shown_tokens + 4
     assert (large.label, len(large.sent), len(small.sent)) == ("read_file_lines a.py", 3, 2)
     assert (large.spend.prompt_tokens, large.spend.cached_tokens) == (3 * size, 2 * size)
@@ -111,7 +111,7 @@ def test_a_fold_that_leaves_early_steps_standing_ends_only_the_later_ones():
 def test_what_results_are_ranked_by(prices, measure, first):
     story = Story(prices=prices).step(read("a.py", 40)).step().step().step(read("b.py", 100)).step()
     attribution = Attribution(story.events)
-    assert (attribution.spend.measure, attribution.dearest(1)[0].arguments["path"]) == (measure, first)
+    assert (attribution.spend.measure, attribution.most_expensive(1)[0].arguments["path"]) == (measure, first)
 
 
 def test_a_plans_steps_and_a_searchs_files_are_told_apart(database):

@@ -7,7 +7,8 @@ import pytest
 
 from agent.cli.flags import Flags
 from agent.tui import first_run
-from agent.tui.app import FarthingApp, Start
+from agent.tui.app import FarthingApp
+from agent.tui.start import Start
 from tests.scripted import Provider
 
 PRICES = '[models."openai/scripted"]\nprices = { input = 3.0, cache_read = 0.3, output = 15.0 }\n'
@@ -19,7 +20,7 @@ class User:
 
     def __init__(self, pilot, provider):
         self.pilot, self.app, self.provider = pilot, pilot.app, provider
-        self.composer = pilot.app.chat.composer
+        self.composer = pilot.app.chat_screen.composer
         self._submit = self.app.action_submit = Mock(wraps=self.app.action_submit)
 
     @property

@@ -14,7 +14,7 @@ PATCH = call("patch_file", path="shop.py", old="prices[1:]", new="prices")
 
 
 def folds(user):
-    return [e.reason for e in user.app.driver.session.events if isinstance(e, Folded)]
+    return [e.reason for e in user.app.driver.chat.session.events if isinstance(e, Folded)]
 
 
 async def test_plan_mode_keeps_the_prefix_survives_a_resume_and_ends_on_acceptance(chat, repo):
@@ -68,7 +68,7 @@ async def test_compact_folds_and_the_gauges_show_it(chat, repo):
         billed = user.provider.tally[-1]
         assert foretold == pytest.approx(billed.prompt_tokens - billed.cached_tokens, rel=0.25)
         await user.sees("1 to 6  ▼ fold")
-        await user.sees("Dearest results")
+        await user.sees("Most expensive results")
         await user.press("ctrl+t")
         for command, sign in [
             ("/cost", "agent ledger show"),
@@ -135,10 +135,12 @@ async def test_trust_is_asked_before_the_settings_apply_and_only_once(chat, repo
         await user.answers("Esc cancels", key)
         await user.rests()
         await user.does("/new")
-        assert (user.app.driver.settings.test == "make [b]check") == is_trusted(repo.root) == (key == "y")
+        assert (
+            (user.app.driver.chat.settings.test == "make [b]check") == is_trusted(repo.root) == (key == "y")
+        )
     if key == "y":
         async with chat() as user:
-            assert user.app.driver.settings.test == "make [b]check"
+            assert user.app.driver.chat.settings.test == "make [b]check"
 
 
 async def test_the_first_run_offers_keys_and_servers_and_remembers_the_choice(chat, home, monkeypatch):

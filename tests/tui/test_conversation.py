@@ -28,7 +28,7 @@ async def test_a_task_on_the_command_line_is_answered_and_billed(chat):
         await user.sends("/quit")
         await user.until(lambda: user.app.farewell)
     assert f"{usage.total_tokens:,} tokens" in user.app.farewell and cost in user.app.farewell
-    assert user.app.farewell.endswith(f"--resume {user.app.driver.controls.session.id}")
+    assert user.app.farewell.endswith(f"--resume {user.app.driver.chat.session.id}")
 
 
 async def test_an_approved_edit_lands_and_can_be_undone_and_redone(chat, repo):
@@ -88,7 +88,7 @@ async def test_a_question_does_not_take_an_empty_input_from_someone_who_is_typin
         await user.press(*keys)
         await asyncio.sleep(2 * screen.QUIET_SECONDS_AFTER)
         await user.press(*"any")
-        assert user.composer.text == "any" and not user.app.chat.question.answer.done()
+        assert user.composer.text == "any" and not user.app.chat_screen.question.answer.done()
 
 
 async def test_a_question_takes_an_idle_keyboard_but_not_in_its_first_moments(chat, repo, monkeypatch):
@@ -100,7 +100,7 @@ async def test_a_question_takes_an_idle_keyboard_but_not_in_its_first_moments(ch
         await user.sees("+x = 1")
         await user.press("y")
         assert "sum(prices)" in repo.read("shop.py")
-        assert user.composer.text == "y" and not user.app.chat.question.answer.done()
+        assert user.composer.text == "y" and not user.app.chat_screen.question.answer.done()
 
 
 async def test_a_message_sent_during_a_command_steers_the_next_step(chat, repo):
@@ -157,7 +157,7 @@ async def test_a_call_opens_to_what_the_model_saw_and_to_its_whole_output(chat):
         sent = user.provider.requests[-1]["messages"][-1]["content"]
         assert "71500" not in sent
         await user.sees("Full output")
-        drawn = user.app.chat.query_one(Foldable).render().plain
+        drawn = user.app.chat_screen.query_one(Foldable).render().plain
         assert "\n".join(f"  {line}" for line in sent.split("\n")) in drawn
         await user.press("f")
         await user.sees("Esc closes")
@@ -186,7 +186,7 @@ async def test_markup_and_escape_codes_stay_text_everywhere(chat, repo):
 async def test_a_session_is_resumed_by_flag_and_from_the_picker(chat, repo):
     async with chat(["First answer."], task="The first task") as user:
         await user.sees("First answer.")
-        first = user.app.driver.controls.session.id
+        first = user.app.driver.chat.session.id
     async with chat() as user:
         await user.press("up")
         assert user.composer.text == "The first task"
@@ -211,7 +211,7 @@ async def test_a_session_is_resumed_by_flag_and_from_the_picker(chat, repo):
 async def test_a_resume_under_another_model_says_what_the_cache_was_worth(chat, home):
     (home / "config.toml").write_text(PRICES.replace("openai/", ""))
     async with chat(["One."], task="Hi") as user:
-        first = user.app.driver.controls.session.id
+        first = user.app.driver.chat.session.id
     async with chat(continue_=True, size=(240, 50)) as user:
         assert "last ran" not in user.screen
     async with chat(["Two."], model="hosted_vllm/scripted", size=(240, 50)) as user:
@@ -226,18 +226,18 @@ async def test_a_resume_under_another_model_says_what_the_cache_was_worth(chat, 
 
 async def test_a_resume_keeps_its_own_flags_over_the_config_and_over_the_open_session(chat, home, repo):
     async with chat(["One."], task="Hi", test="make first") as user:
-        first = user.app.driver.controls.session.id
+        first = user.app.driver.chat.session.id
     async with chat(["Two."], task="Hi", test="make second", protect=["shop.py"]):
         pass
     (home / "config.toml").write_text('test = "make configured"')
     async with chat(continue_=True) as user:
         await user.does("/budget 200k")
-        assert (user.app.driver.settings.test, user.app.driver.settings.protect) == (
+        assert (user.app.driver.chat.settings.test, user.app.driver.chat.settings.protect) == (
             "make second",
             ("shop.py",),
         )
         await user.does(f"/resume {first}")
-        settings = user.app.driver.settings
+        settings = user.app.driver.chat.settings
         assert (settings.test, settings.protect, settings.max_tokens) == ("make first", (), 200_000)
 
 

@@ -49,7 +49,7 @@ async def test_commands_files_and_symbols_are_completed_and_attached(chat, repo)
         assert "Prices are in cents." in user.last_request and "def total" in user.last_request
         assert "made-up-value" not in user.last_request
         await user.sees("@.env was not attached")
-        assert len(user.app.chat.query(Foldable)) == 2
+        assert len(user.app.chat_screen.query(Foldable)) == 2
 
 
 @pytest.mark.parametrize("vision", [True, False])
@@ -77,7 +77,7 @@ async def test_an_image_goes_by_its_content_and_a_bad_one_does_not_hold_back_the
 
 async def test_a_long_conversation_keeps_few_widgets_and_can_be_read_back(chat):
     async with chat(size=(80, 24)) as user:
-        conversation = user.app.chat.conversation
+        conversation = user.app.chat_screen.conversation
         conversation.replace([], keep_remarks=False)
         for number in range(130):
             conversation.say(f"remark {number}.")

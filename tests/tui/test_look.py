@@ -22,8 +22,9 @@ from agent.events import (
 from agent.ledger.database import Database
 from agent.permissions.requests import ApprovalRequest, EditFiles
 from agent.settings.load import load_settings
-from agent.tui.app import FarthingApp, Start
+from agent.tui.app import FarthingApp
 from agent.tui.questions import approve
+from agent.tui.start import Start
 from agent.tui.theme import save_theme
 from tests.scripted import Provider
 from tests.tui.conftest import PRICES, SHOP, User
@@ -75,10 +76,10 @@ def test_look(snap_compare, repo, home, monkeypatch, theme, size, asking):
         await user.sees("tests pass")
         await user.rests()
         if size[0] > 80:
-            await user.sees("Dearest results")
+            await user.sees("Most expensive results")
         if asking:
             request = ApprovalRequest(EditFiles(DIFF), PATCH, "file edits")
-            user.app.asked = asyncio.create_task(approve(user.app.chat, request))
+            user.app.asked = asyncio.create_task(approve(user.app.chat_screen, request))
             await user.sees("Esc cancels")
 
     with Provider(window=32768, server="vllm") as provider:

@@ -60,7 +60,7 @@ class Attribution:
         """The requests, less those that only asked for a summary."""
         return [request for request in self.requests if request.billed.purpose == "step"]
 
-    def dearest(self, count: int) -> list[ResultRecord]:
+    def most_expensive(self, count: int) -> list[ResultRecord]:
         measure = self.spend.measure
         sent = (result for result in self.results if result.sent)
         return sorted(sent, key=lambda result: -result.spend.amount(measure))[:count]

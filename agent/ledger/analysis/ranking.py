@@ -48,7 +48,7 @@ class Ranking:
                         self._enter(member.summary.session, result)
 
     def by(self, key: str, limit: int) -> list[Line]:
-        """The dearest `limit` lines by "call", "tool" or "file", then one line for the rest."""
+        """The `limit` most expensive lines by "call", "tool" or "file", then one line for the rest."""
         lines = self._lines[key] if key == "call" else _merged(self._lines[key])
         measure = self.total.measure
         lines = sorted(lines, key=lambda line: -line.spend.amount(measure))

@@ -6,17 +6,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.widgets import Static
 
 from agent.core.errors import UsageError
 from agent.engine import find_skills
+from agent.tui.chat import Chat
 from agent.tui.commands import changing, looking
 from agent.tui.text import ACCENT, lines, shown
-
-if TYPE_CHECKING:
-    from agent.tui.driver import Driver
 
 # A message may well begin with a path, such as /usr/bin/env.
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s|$)")
@@ -34,26 +31,30 @@ _KEYS = {
 
 @dataclass(frozen=True)
 class Command:
+    """A slash command, as /help lists it and as the driver calls it."""
+
     name: str
     summary: str
-    action: Callable[["Driver", str], Awaitable[None]]
+    action: Callable[[Chat, str], Awaitable[None]]
     argument: str = ""
     at_once: bool = False
     """It changes nothing in the session, so it need not wait for a run to end."""
 
-    async def call(self, driver: "Driver", text: str) -> None:
-        await self.action(driver, "".join(text.split(maxsplit=1)[1:]))
+    async def call(self, chat: Chat, text: str) -> None:
+        words = text.split(maxsplit=1)
+        argument = words[1] if len(words) > 1 else ""
+        await self.action(chat, argument)
 
 
-async def _help(driver: "Driver", _: str) -> None:
+async def _help(chat: Chat, _: str) -> None:
     usage = {name: f"/{name} {command.argument}" for name, command in _BUILT_IN.items()}
-    commands = {usage.get(name, f"/{name}"): words for name, words in summaries(driver.root).items()}
+    commands = {usage.get(name, f"/{name}"): words for name, words in summaries(chat.root).items()}
     rows = [shown(f"{name:<19} ", ACCENT) + shown(words) for name, words in (commands | _KEYS).items()]
-    driver.screen.conversation.add(partial(Static, lines(*rows), classes="spaced"))
+    chat.screen.conversation.add(partial(Static, lines(*rows), classes="spaced"))
 
 
-async def _quit(driver: "Driver", _: str) -> None:
-    driver.screen.app.call_next(driver.screen.app.action_quit)
+async def _quit(chat: Chat, _: str) -> None:
+    chat.screen.app.call_next(chat.screen.app.action_quit)
 
 
 _COMMANDS = (
@@ -81,7 +82,7 @@ _OTHER_NAMES = {"exit": "quit", "clear": "new"}
 
 
 def summaries(root: Path) -> dict[str, str]:
-    """Of commands and then skills, by name."""
+    """The summary of each command and then of each skill, by name."""
     own = {name: command.summary for name, command in _BUILT_IN.items()}
     return own | {skill.name: skill.description for skill in find_skills(root) if skill.name not in own}
 

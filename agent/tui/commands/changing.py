@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from agent.core.clipping import clip
 from agent.core.display import money
@@ -15,74 +14,75 @@ from agent.ledger.summary import summarise
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.settings.load import policy_argument
+from agent.tui.chat import Chat
 from agent.tui.first_run import Pick, choose, connect_first
 from agent.tui.questions import accept_rewrite
 from agent.tui.text import WARNING
 from agent.tui.widgets.picker import pick
 
-if TYPE_CHECKING:
-    from agent.tui.driver import Driver
-
 _SESSIONS_OFFERED = 50
+_UNITS = {"k": 1000, "m": 1_000_000}
 _COST = re.compile(r"\$(\d{1,9}(?:\.\d*)?|\.\d+)|(\d{0,9}\.\d+)")
 _TOKENS = re.compile(r"(\d{1,9}(?:\.\d+)?)([km])|(\d{4,12})")
 
 
-async def model(driver: "Driver", argument: str) -> None:
+async def model(chat: Chat, argument: str) -> None:
     name, _, address = argument.partition(" ")
-    settings = driver.settings
-    chosen = (
-        Pick(name, address.strip() or settings.api_base) if name else await choose(driver.screen, settings)
-    )
+    settings = chat.settings
+    if name:
+        chosen: Pick | None = Pick(name, address.strip() or settings.api_base)
+    else:
+        chosen = await choose(chat.screen, settings)
     if chosen is None:
         return
-    if not driver.connected:
-        await connect_first(driver, chosen)
+    if not chat.connected:
+        await connect_first(chat, chosen)
         return
-    controls, settings = driver.controls, settings.model_copy(update=vars(chosen))
-    now = driver.session.transcript.configured
+    controls = chat.controls
+    settings = settings.model_copy(update=vars(chosen))
+    now = chat.session.transcript.configured
     if (chosen.model, chosen.api_base) == (now.model.name, controls.settings.api_base):
-        driver.screen.conversation.say(f"The model is {chosen.model} already.")
+        chat.screen.conversation.say(f"The model is {chosen.model} already.")
         return
     after = replace(now, model=describe(choose_model(settings).name, settings))
-    if await accept_rewrite(
-        driver.screen, f"Switch to {chosen.model}", controls.rewrite("reconfigured", after)
-    ):
-        driver.screen.activity.show("Connecting")
+    rewrite = controls.rewrite("reconfigured", after)
+    if await accept_rewrite(chat.screen, f"Switch to {chosen.model}", rewrite):
+        chat.screen.activity.show("Connecting")
         await controls.switch_model(chosen.model, chosen.api_base)
 
 
-async def policy(driver: "Driver", name: str) -> None:
-    controls = driver.controls
+async def policy(chat: Chat, name: str) -> None:
+    controls = chat.controls
     shipped = [(f"{each:<13}", load_policy(each).description, each) for each in shipped_policies()]
-    if not (chosen := name or await pick(driver.screen.app, "Choose a policy", shipped)):
+    if not (chosen := name or await pick(chat.screen.app, "Choose a policy", shipped)):
         return
-    chosen = policy_argument(chosen, driver.directory)
+    chosen = policy_argument(chosen, chat.directory)
     after = controls.under(controls.policy_named(chosen))
-    if after.policy == driver.session.transcript.configured.policy:
-        driver.screen.conversation.say(f"The policy is {after.policy.name} already.")
-    elif await accept_rewrite(
-        driver.screen, f"Switch to {after.policy.name}", controls.rewrite("reconfigured", after)
-    ):
+    if after.policy == chat.session.transcript.configured.policy:
+        chat.screen.conversation.say(f"The policy is {after.policy.name} already.")
+        return
+    rewrite = controls.rewrite("reconfigured", after)
+    if await accept_rewrite(chat.screen, f"Switch to {after.policy.name}", rewrite):
         controls.switch_policy(chosen)
 
 
-async def plan(driver: "Driver", task: str) -> None:
-    driver.controls.set_planning(bool(task) or not driver.controls.planning)
+async def plan(chat: Chat, task: str) -> None:
+    chat.controls.set_planning(bool(task) or not chat.controls.planning)
     if task:
-        await driver.run(task)
+        await chat.run(task)
 
 
-async def compact(driver: "Driver", _: str) -> None:
-    rewrite = driver.controls.rewrite("requested")
+async def compact(chat: Chat, _: str) -> None:
+    rewrite = chat.controls.rewrite("requested")
     if rewrite.tokens_after >= rewrite.tokens_before:
-        driver.screen.conversation.say("A fold would not make the prompt any smaller yet.")
-    elif await accept_rewrite(driver.screen, "Fold now", rewrite):
-        driver.controls.compact()
+        chat.screen.conversation.say("A fold would not make the prompt any smaller yet.")
+    elif await accept_rewrite(chat.screen, "Fold now", rewrite):
+        chat.controls.compact()
 
 
-async def budget(driver: "Driver", argument: str) -> None:
-    controls, cap = driver.controls, argument.lower().replace(",", "")
+async def budget(chat: Chat, argument: str) -> None:
+    controls = chat.controls
+    cap = argument.lower().replace(",", "")
     if cap == "off":
         controls.set_caps(None, None)
     elif (cost := _COST.fullmatch(cap)) and (dollars := float(cost[1] or cost[2])):
@@ -92,24 +92,27 @@ async def budget(driver: "Driver", argument: str) -> None:
     elif cap:
         raise UsageError("Give dollars or tokens above zero: /budget $0.50, /budget 200k, or /budget off.")
     now = controls.budget
-    caps = [
-        money(now.max_cost) if now.max_cost else "",
-        f"{now.max_tokens:,} tokens" if now.max_tokens else "",
-    ]
-    limit = " and ".join(filter(None, caps))
-    driver.screen.conversation.say(
-        f"Each message may spend up to {limit}."
-        if limit
-        else "No cap. Set one: /budget $0.50, or /budget 200k."
-    )
+    caps = []
+    if now.max_cost:
+        caps.append(money(now.max_cost))
+    if now.max_tokens:
+        caps.append(f"{now.max_tokens:,} tokens")
+    if caps:
+        chat.screen.conversation.say(f"Each message may spend up to {' and '.join(caps)}.")
+    else:
+        chat.screen.conversation.say("No cap. Set one: /budget $0.50, or /budget 200k.")
 
 
 def _tokens(size: re.Match[str]) -> int:
-    return int(size[3] or float(size[1]) * (1000 if size[2] == "k" else 1_000_000))
+    number, unit, whole_number = size.groups()
+    if whole_number:
+        return int(whole_number)
+    return int(float(number) * _UNITS[unit])
 
 
-async def undo(driver: "Driver", _: str) -> None:
-    session, say = driver.session, driver.screen.conversation.say
+async def undo(chat: Chat, _: str) -> None:
+    session = chat.session
+    say = chat.screen.conversation.say
     restored, redone = session.undo()
     for path, why in restored.clashes.items():
         say(f"Left {path} alone: {why}", WARNING)
@@ -119,39 +122,34 @@ async def undo(driver: "Driver", _: str) -> None:
         say("Nothing to undo: no file has changed since your last message.")
 
 
-async def retry(driver: "Driver", _: str) -> None:
-    if not driver.connected:
-        await driver.open(driver.resume)
-    elif driver.session.transcript.state.open_request:
-        await driver.run(None)
+async def retry(chat: Chat, _: str) -> None:
+    if not chat.connected:
+        await chat.open(chat.resume)
+    elif chat.session.transcript.state.open_request:
+        await chat.run(None)
     else:
         raise UsageError("There is no unfinished task to go on with.")
 
 
-async def resume(driver: "Driver", prefix: str) -> None:
-    current = driver.session.id if driver.connected else None
-    chosen = (
-        find_session(driver.database, driver.root, prefix) if prefix else await _pick_session(driver, current)
-    )
+async def resume(chat: Chat, prefix: str) -> None:
+    current = chat.session.id if chat.connected else None
+    chosen = find_session(chat.database, chat.root, prefix) if prefix else await _pick_session(chat, current)
     if chosen and chosen != current:
-        await driver.open(chosen)
+        await chat.open(chosen)
 
 
-async def _pick_session(driver: "Driver", current: str | None) -> str | None:
-    sessions = Selection(driver.root).sessions(driver.database, _SESSIONS_OFFERED)
-    summaries = [summarise(driver.database, session) for session in sessions if session != current]
+async def _pick_session(chat: Chat, current: str | None) -> str | None:
+    sessions = Selection(chat.root).sessions(chat.database, _SESSIONS_OFFERED)
+    summaries = [summarise(chat.database, session) for session in sessions if session != current]
     if not summaries:
         raise UsageError("This repository has no other session.")
-    rows = [
-        (
-            f"{s.started:%m-%d %H:%M}  {clip(s.task, 40)}",
-            f"{s.status} · {figures.amount(s.spend)} · {s.session}",
-            s.session,
-        )
-        for s in summaries
-    ]
-    return await pick(driver.screen.app, "Resume a session", rows)
+    rows = []
+    for summary in summaries:
+        label = f"{summary.started:%m-%d %H:%M}  {clip(summary.task, 40)}"
+        remark = f"{summary.status} · {figures.amount(summary.spend)} · {summary.session}"
+        rows.append((label, remark, summary.session))
+    return await pick(chat.screen.app, "Resume a session", rows)
 
 
-async def new(driver: "Driver", _: str) -> None:
-    await driver.open(None)
+async def new(chat: Chat, _: str) -> None:
+    await chat.open(None)

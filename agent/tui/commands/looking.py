@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widgets import Static
@@ -11,54 +10,52 @@ from agent.core.errors import UsageError
 from agent.events import Reply
 from agent.settings.load import expand
 from agent.tui import gauges
+from agent.tui.chat import Chat
 from agent.tui.theme import save_theme
 from agent.tui.widgets.pager import Pager
 from agent.tui.widgets.picker import pick
 
-if TYPE_CHECKING:
-    from agent.tui.driver import Driver
-
 _WIDEST = 72
 
 
-async def cost(driver: "Driver", _: str) -> None:
-    _print(driver, gauges.cost(driver.bill, _width(driver)))
+async def cost(chat: Chat, _: str) -> None:
+    _print(chat, gauges.cost(chat.bill, _width(chat)))
 
 
-async def context(driver: "Driver", _: str) -> None:
-    _print(driver, gauges.context(driver.bill, _width(driver)))
+async def context(chat: Chat, _: str) -> None:
+    _print(chat, gauges.context(chat.bill, _width(chat)))
 
 
-async def state(driver: "Driver", _: str) -> None:
-    _print(driver, gauges.state(driver.session.transcript.state, length=1000, count=10))
+async def state(chat: Chat, _: str) -> None:
+    _print(chat, gauges.state(chat.session.transcript.state, length=1000, count=10))
 
 
-async def diff(driver: "Driver", _: str) -> None:
-    session = driver.session
+async def diff(chat: Chat, _: str) -> None:
+    session = chat.session
     patch = await asyncio.to_thread(session.diff)
     if patch:
-        driver.screen.app.push_screen(Pager("Changes in this session", patch, is_diff=True))
+        chat.screen.app.push_screen(Pager("Changes in this session", patch, is_diff=True))
     else:
-        driver.screen.conversation.say("The agent has changed no file in this session.")
+        chat.screen.conversation.say("The agent has changed no file in this session.")
 
 
-async def export(driver: "Driver", name: str) -> None:
-    session = driver.session
+async def export(chat: Chat, name: str) -> None:
+    session = chat.session
     name = name or f"farthing-{session.id}.md"
-    session.export(driver.directory / expand(name))
-    driver.screen.conversation.say(f"Wrote {name}.")
+    session.export(chat.directory / expand(name))
+    chat.screen.conversation.say(f"Wrote {name}.")
 
 
-async def copy(driver: "Driver", _: str) -> None:
-    replies = (event.text for event in reversed(driver.session.events) if isinstance(event, Reply))
+async def copy(chat: Chat, _: str) -> None:
+    replies = (event.text for event in reversed(chat.session.events) if isinstance(event, Reply))
     if not (text := next(filter(None, replies), "")):
         raise UsageError("There is no answer to copy yet.")
-    driver.screen.app.copy_to_clipboard(text)
-    driver.screen.conversation.say("Copied the last answer.")
+    chat.screen.app.copy_to_clipboard(text)
+    chat.screen.conversation.say("Copied the last answer.")
 
 
-async def theme(driver: "Driver", name: str) -> None:
-    app = driver.screen.app
+async def theme(chat: Chat, name: str) -> None:
+    app = chat.screen.app
     themes = [(key, "dark" if each.dark else "light", key) for key, each in app.available_themes.items()]
     if chosen := name or await pick(app, "Choose a theme", themes):
         if chosen not in app.available_themes:
@@ -67,9 +64,9 @@ async def theme(driver: "Driver", name: str) -> None:
         save_theme(chosen)
 
 
-def _print(driver: "Driver", content: Content) -> None:
-    driver.screen.conversation.add(partial(Static, content, classes="spaced"))
+def _print(chat: Chat, content: Content) -> None:
+    chat.screen.conversation.add(partial(Static, content, classes="spaced"))
 
 
-def _width(driver: "Driver") -> int:
-    return max(min(driver.screen.conversation.scrollable_content_region.width, _WIDEST), 20)
+def _width(chat: Chat) -> int:
+    return max(min(chat.screen.conversation.scrollable_content_region.width, _WIDEST), 20)

@@ -10,10 +10,13 @@ from agent.tui.text import ACCENT, MUTED, lines, shown, uncoloured
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TICK_SECONDS = 0.125
-_TAIL_LINES, _TAIL_CHARACTERS = 5, 4000
+_TAIL_LINES = 5
+_TAIL_CHARACTERS = 4000
 
 
 class Activity(Static):
+    """The lines between the conversation and the input, which are empty while the agent rests."""
+
     DEFAULT_CSS = "Activity { height: auto; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
 
     def __init__(self) -> None:
@@ -33,8 +36,12 @@ class Activity(Static):
             return
         if doing and not self.doing:
             self._since = time.monotonic()
-        self.doing, self._tail = doing, ""
-        (self._ticker.resume if doing else self._ticker.pause)()
+        self.doing = doing
+        self._tail = ""
+        if doing:
+            self._ticker.resume()
+        else:
+            self._ticker.pause()
         self._draw()
 
     def add_output(self, text: str) -> None:

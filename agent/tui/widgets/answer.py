@@ -14,6 +14,8 @@ def _parser() -> MarkdownIt:
 
 
 class Answer(Markdown):
+    """A reply, which may still be growing."""
+
     DEFAULT_CSS = """
     Answer { padding: 0; margin: 1 0 0 2; }
     Answer > MarkdownBlock:last-child, Answer > MarkdownFence:last-child { margin-bottom: 0; }

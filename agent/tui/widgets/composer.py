@@ -13,23 +13,28 @@ from textual.events import Key, Paste
 from textual.message import Message
 from textual.widgets import OptionList, TextArea
 
-from agent.core.display import plain
+from agent.core.display import counted, plain
 from agent.tui.text import MUTED, shown
 
 _MOST_ROWS = 8
-_LONG_PASTE_LINES, _LONG_PASTE_CHARACTERS = 12, 2000
+_LONG_PASTE_LINES = 12
+_LONG_PASTE_CHARACTERS = 2000
 _PASTE_MARK = re.compile(r"\[paste \d+: [\d,]+ lines?\]")
 _COMPLETABLE = re.compile(r"(?<![A-Za-z0-9_.@])@[^\s@]*$")
 
 
 @dataclass(frozen=True)
 class Suggestion:
+    """One way to complete the word at the cursor."""
+
     text: str
     """Replaces the word, its `/` or `@` included."""
     remark: str = ""
 
 
 class Suggestions(OptionList, can_focus=False):
+    """The list above the input. The input keeps the keyboard, and moves the highlight."""
+
     DEFAULT_CSS = """
     Suggestions { display: none; max-height: 8; text-wrap: nowrap; text-overflow: ellipsis; }
     Suggestions > .option-list--option { padding: 0 1; }
@@ -42,7 +47,8 @@ class Suggestions(OptionList, can_focus=False):
 
     def offer(self, suggestions: list[Suggestion]) -> None:
         if suggestions or self._offered:
-            self._offered, self.display = suggestions, bool(suggestions)
+            self._offered = suggestions
+            self.display = bool(suggestions)
             self.set_options(shown(f"{s.text:<10}") + shown(f"  {s.remark}", MUTED) for s in suggestions)
             self.highlighted = 0 if suggestions else None
 
@@ -52,6 +58,8 @@ class Suggestions(OptionList, can_focus=False):
 
 
 class Composer(TextArea):
+    """The input box."""
+
     DEFAULT_CSS = """
     Composer, Composer:focus { height: 3; padding: 0 1; background: transparent; scrollbar-size-vertical: 1; }
     Composer { border: round $foreground 25%; }
@@ -66,6 +74,8 @@ class Composer(TextArea):
 
     @dataclass
     class Submitted(Message):
+        """The user has sent this text. Long pastes are in it whole."""
+
         text: str
 
     def __init__(self, suggestions: Suggestions):
@@ -75,10 +85,13 @@ class Composer(TextArea):
         self.cursor_blink = False
         self.last_typed = float("-inf")
         self.suggest: Callable[[str], Awaitable[list[Suggestion]]] | None = None
-        self._suggestions, self._suggested_for = suggestions, ""
+        self._suggestions = suggestions
+        self._suggested_for = ""
         self._past: list[str] = []
         self._place = 0
-        self._unsent = self._recalled = ""
+        """Where the user is in the history. Its length means the message that is being typed."""
+        self._unsent = ""
+        self._recalled = ""
         self._pastes: dict[str, str] = {}
 
     def remember(self, earlier: Iterable[str]) -> None:
@@ -101,11 +114,16 @@ class Composer(TextArea):
             event.prevent_default()
 
     def _complete_on(self, key: str) -> bool:
-        chosen, word = self._suggestions.chosen, self._word()
+        """Whether the list of suggestions used up the key."""
+        chosen = self._suggestions.chosen
+        word = self._word()
         if chosen is None or not word:
             return False
-        if key in ("up", "down"):
-            self._suggestions.action_cursor_up() if key == "up" else self._suggestions.action_cursor_down()
+        if key == "up":
+            self._suggestions.action_cursor_up()
+            return True
+        if key == "down":
+            self._suggestions.action_cursor_down()
             return True
         # A list that lags behind the typing must not change what Enter sends.
         if key == "tab" or (key == "enter" and word == self._suggested_for and word != chosen.text):
@@ -147,7 +165,7 @@ class Composer(TextArea):
         count = text.rstrip("\n").count("\n") + 1
         if count <= _LONG_PASTE_LINES and len(text) <= _LONG_PASTE_CHARACTERS and plain(text) == text:
             return text
-        mark = f"[paste {len(self._pastes) + 1}: {count:,} line{'s' * (count > 1)}]"
+        mark = f"[paste {len(self._pastes) + 1}: {counted(count, 'line')}]"
         self._pastes[mark] = text
         return mark
 
@@ -165,12 +183,14 @@ class Composer(TextArea):
     def _recall(self, step: int) -> None:
         if self._place == len(self._past):
             self._unsent = self.text
-        if 0 <= (place := self._place + step) <= len(self._past):
+        place = self._place + step
+        if 0 <= place <= len(self._past):
             self._place = place
             self._show(self._held(self._past[place]) if place < len(self._past) else self._unsent)
 
     def _show(self, text: str) -> None:
-        self.text = self._recalled = text
+        self.text = text
+        self._recalled = text
         self.move_cursor(self.document.end)
         self._suggestions.offer([])
 

@@ -13,11 +13,15 @@ _PAGE = 40
 
 
 class _Earlier(Static):
+    """The line at the top that counts the entries that are not drawn."""
+
     def on_click(self) -> None:
         self.query_ancestor(Conversation).show_earlier()
 
 
 class Conversation(VerticalScroll, can_focus=False):
+    """Holds every entry as a function that makes its widget, and draws them a page at a time."""
+
     DEFAULT_CSS = """
     Conversation { padding: 0 1; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
     Conversation > _Earlier { display: none; text-align: center; }
@@ -50,7 +54,8 @@ class Conversation(VerticalScroll, can_focus=False):
 
     def end_draft(self, entry: Entry | None) -> None:
         """Keeps the draft as the drawing of `entry`, or drops it."""
-        draft, self._draft = self._draft, None
+        draft = self._draft
+        self._draft = None
         if draft and entry:
             self._entries.append(entry)
             self._drawn.append(draft)

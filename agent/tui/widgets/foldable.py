@@ -15,6 +15,8 @@ _INDENT = Content("  ")
 
 
 class Foldable(Widget, can_focus=True):
+    """A title with a size at its right. Its detail is worked out only when it is opened."""
+
     DEFAULT_CSS = """
     Foldable { height: auto; text-wrap: nowrap; }
     Foldable:focus { background: $primary 15%; }
@@ -37,8 +39,11 @@ class Foldable(Widget, can_focus=True):
     ):
         """`preview` shows while it is closed. `full` gives a text for the pager."""
         super().__init__()
-        self._title, self._detail, self._measure = title, detail, size
-        self._preview, self._full = preview, full
+        self._title = title
+        self._detail = detail
+        self._measure = size
+        self._preview = preview
+        self._full = full
         self.is_open = False
 
     def render(self) -> Content:

@@ -14,6 +14,8 @@ _SEPARATOR = shown(" · ", MUTED)
 
 @dataclass(frozen=True)
 class Reading:
+    """The figures that the meter shows."""
+
     model: str
     policy: str
     planning: bool
@@ -27,6 +29,8 @@ class Reading:
 
 
 class Meter(Widget):
+    """Draws a reading on one line, and shortens it to fit."""
+
     DEFAULT_CSS = "Meter { height: 1; padding: 0 1; text-wrap: nowrap; }"
     reading: reactive[Reading | None] = reactive(None)
 
@@ -43,7 +47,8 @@ class Meter(Widget):
             if model.cell_length <= room:
                 break
         if room < min(model.cell_length, _LEAST_NAME):
-            room, policy = room + policy.cell_length, Content()
+            room = room + policy.cell_length
+            policy = Content()
         names = mode + model.truncate(max(room, 4), ellipsis=True) + policy
         return names.pad_right(max(self.size.width - names.cell_length - figures.cell_length, 1)) + figures
 
@@ -63,4 +68,6 @@ def _figures(reading: Reading, roomy: bool) -> Content:
 
 
 def _urgency(share: float) -> str:
-    return BAD if share >= 0.9 else WARNING if share >= 0.7 else ""
+    if share >= 0.9:
+        return BAD
+    return WARNING if share >= 0.7 else ""

@@ -12,6 +12,8 @@ from agent.tui.text import shown
 
 
 class _DiffColours(Highlighter):
+    """Colours each line of a diff by its first character."""
+
     def __init__(self, colours: dict[str, str]):
         self._styles = {"+": colours["text-success"], "-": colours["text-error"], "@": "dim", "d": "bold"}
 
@@ -20,6 +22,8 @@ class _DiffColours(Highlighter):
 
 
 class Pager(ModalScreen[None]):
+    """A screen for reading and copying an output or a diff."""
+
     DEFAULT_CSS = """
     Pager Log { border: round $primary; background: $background; overflow: auto auto; scrollbar-size: 1 1; }
     """
@@ -27,7 +31,9 @@ class Pager(ModalScreen[None]):
 
     def __init__(self, title: str, text: str, is_diff: bool = False):
         super().__init__()
-        self._heading, self._text, self._is_diff = title, text, is_diff
+        self._heading = title
+        self._text = text
+        self._is_diff = is_diff
 
     def compose(self) -> ComposeResult:
         log = Log(highlight=self._is_diff, auto_scroll=False)

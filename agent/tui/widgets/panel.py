@@ -11,6 +11,8 @@ _INNER_WIDTH = _WIDTH - 4
 
 
 class Panel(VerticalScroll, can_focus=False):
+    """Shows the text that `source` gives for its width, at most ten times a second."""
+
     DEFAULT_CSS = f"""
     Panel {{
         display: none; width: {_WIDTH}; padding: 0 1; border-left: solid $foreground 25%;

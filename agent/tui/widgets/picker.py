@@ -29,14 +29,17 @@ class Picker(ModalScreen[int | str | None]):
 
     def __init__(self, title: str, rows: Sequence[tuple[str, str]], placeholder: str):
         super().__init__()
-        self._heading, self._placeholder = title, placeholder
+        self._heading = title
+        self._placeholder = placeholder
         self._rows = [shown(label) + shown(f"  {remark}", MUTED) for label, remark in rows]
         self._list = OptionList(compact=True)
-        self._list.can_focus, self._list.display = False, bool(rows)
+        self._list.can_focus = False
+        self._list.display = bool(rows)
 
     def compose(self) -> ComposeResult:
         box = Vertical(Input(placeholder=self._placeholder, compact=True), self._list)
-        box.border_title, box.border_subtitle = shown(self._heading), "Enter chooses · Esc cancels"
+        box.border_title = shown(self._heading)
+        box.border_subtitle = "Enter chooses · Esc cancels"
         yield box
 
     def on_mount(self) -> None:
@@ -47,12 +50,18 @@ class Picker(ModalScreen[int | str | None]):
 
     def _narrow(self, typed: str) -> None:
         words = typed.casefold().split()
-        rows = [(n, row) for n, row in enumerate(self._rows) if all(w in row.plain.casefold() for w in words)]
-        self._list.set_options(Option(row, str(place)) for place, row in rows)
-        self._list.highlighted = 0 if rows else None
+        options = []
+        for place, row in enumerate(self._rows):
+            if all(word in row.plain.casefold() for word in words):
+                options.append(Option(row, str(place)))
+        self._list.set_options(options)
+        self._list.highlighted = 0 if options else None
 
     def action_move(self, step: int) -> None:
-        (self._list.action_cursor_down if step > 0 else self._list.action_cursor_up)()
+        if step > 0:
+            self._list.action_cursor_down()
+        else:
+            self._list.action_cursor_up()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if self._rows:

@@ -15,6 +15,8 @@ from agent.tui.text import ACCENT, shown
 
 
 class Question(Vertical):
+    """Choices that are each one key. `answer` resolves to the key, and to any reason given."""
+
     DEFAULT_CSS = """
     Question { height: auto; border: round $warning; padding: 0 1; }
     Question { border-title-color: $text-warning; border-title-style: bold; border-subtitle-color: $text; }
@@ -29,7 +31,8 @@ class Question(Vertical):
         super().__init__()
         self.border_title = shown(title)
         self.answer: asyncio.Future[tuple[str, str]] = asyncio.get_running_loop().create_future()
-        self._choices, self._explained = choices, explained
+        self._choices = choices
+        self._explained = explained
         self._body = VerticalScroll(Static(body or ""), can_focus=False)
         self._body.display = bool(body)
         options = (Option(shown(f"{key}  ", ACCENT) + shown(label), key) for key, label in choices.items())
