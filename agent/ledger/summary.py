@@ -92,7 +92,8 @@ def summarise(database: Database, session: str) -> Summary:
     [calls] = database.query(_CALLS, key)
     configurations = database.query(_CONFIGURATIONS, key)
     rises = prompt_rises(database, session)
-    started, updated = map(datetime.fromisoformat, (about["started"], about["updated"]))
+    started = datetime.fromisoformat(about["started"])
+    updated = datetime.fromisoformat(about["updated"])
 
     def distinct(column: str) -> list[str]:
         return list(dict.fromkeys(row[column] for row in configurations))

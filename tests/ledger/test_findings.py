@@ -57,6 +57,32 @@ def test_a_growing_prompt_and_serial_reads(fix):
     assert all(finding["spend"]["cost"] > 0 for finding in found.values())
 
 
+def test_the_advice_on_serial_reads_keeps_the_sessions_tools_and_is_not_given_twice(fix):
+    def offered():
+        return {tool["function"]["name"] for tool in fix.run.provider.requests[0]["tools"]}
+
+    script = [*(lines(1 + 5 * n, count=5) for n in range(6)), "Done."]
+    advice = fix(script, "--approve", "all")["no-parallel-calls"]["advice"]
+    before = offered()
+    assert "run_command" in before and "run_plan" not in before
+
+    found = fix(script, "--approve", "all", "--tools", advice.partition("--tools ")[2])
+    assert offered() == before | {"run_plan"}
+    assert found["no-parallel-calls"]["advice"].endswith("although it had run_plan. Try another --model.")
+
+
+def test_no_advice_names_a_setting_that_the_session_had(fix, farthing):
+    farthing.configure(CONFIG + 'reasoning_effort = "low"\n')
+    thinking = "Let me think about that again. " * 400
+    wrong = [
+        turn(call("patch_file", path="calc.py", old=f"missing {n}", new="x"), reasoning=thinking)
+        for n in range(4)
+    ]
+    found = fix([*wrong, "Done."], "--policy", "small", "--set", "max_completion_tokens_per_turn=4000")
+    assert "--policy small" not in found["failing-calls"]["advice"]
+    assert "reasoning_effort" not in found["output-dominates"]["advice"]
+
+
 def test_an_oversized_result(fix):
     found = fix([lines(1, 500), FIX, call("run_test"), "Done."])
     assert found.keys() == {"oversized-result"}

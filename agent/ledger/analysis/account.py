@@ -13,6 +13,8 @@ from agent.ledger.summary import Summary, summarise
 
 @dataclass(frozen=True)
 class Account:
+    """A session's totals, where its own tokens went, and the same for each of its sub-agents."""
+
     summary: Summary
     own: Attribution
     helpers: list["Account"]

@@ -31,6 +31,8 @@ _INSTRUCTIONS = "instructions"
 
 
 class Attribution:
+    """What each request, each result and each part of the prompt has cost so far."""
+
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.requests: list[RequestRecord] = []
         self.results: list[ResultRecord] = []
@@ -96,16 +98,17 @@ class Attribution:
             return
         record = ResultRecord(event, self._turn, self._effects.pop(event.call.id, None), self._revision)
         # A command can change what no snapshot shows, such as installed packages.
-        self._revision += bool(event.outcome.edits) or (
-            record.effect == "execute" and record.activity != "test"
-        )
+        is_command = record.effect == "execute" and record.activity != "test"
+        if event.outcome.edits or is_command:
+            self._revision += 1
         sharers.append(record)
         self.results.append(record)
         if self.requests and not closes_plan:
             self.requests[-1].calls.append(record)
 
     def _bill(self, billed: Billed, time: datetime | None) -> None:
-        request, place = self._transcript.request(), len(self.requests)
+        request = self._transcript.request()
+        place = len(self.requests)
         # An absent part is known to have cost nothing.
         parts = dict(zip(PROMPT_PARTS, share_prompt(billed, [0] * len(PROMPT_PARTS)), strict=True))
         parts["output"] = output_share(billed)
@@ -117,7 +120,8 @@ class Attribution:
             parts["task" if part == _INSTRUCTIONS else part].add(share)
             if result:
                 result.spend.add(share)
-                result.sent = range(result.sent.start if result.sent else place, place + 1)
+                first_sent = result.sent.start if result.sent else place
+                result.sent = range(first_sent, place + 1)
         for part, share in parts.items():
             self.parts[part].add(share)
         since = (time - self._last_billed).total_seconds() if time and self._last_billed else 0.0
@@ -133,7 +137,9 @@ class Attribution:
                 hit_rate=self._hit_rate(billed),
             )
         )
-        self._folds, self._last_sent, self._last_billed = [], request, time
+        self._folds = []
+        self._last_sent = request
+        self._last_billed = time
 
     def _count(self, billed: Billed, request: Request) -> list[tuple[_Stretch, int]]:
         """Each stretch of the prompt, with the provider's tokens for it."""

@@ -26,7 +26,7 @@ def rates_paid(billed: Billed) -> Rates | None:
         return None
     prices = billed.prices and billed.prices.at(billed.usage.prompt_tokens)
     listed = (prices.cache_read, prices.cache_write, prices.input, prices.output) if prices else (1, 1, 1, 1)
-    counts = (*_bands(billed), billed.usage.completion_tokens)
+    counts = (*_prompt_by_price(billed), billed.usage.completion_tokens)
     due = sum(count * price for count, price in zip(counts, listed, strict=True))
     return Rates(*(price / due * billed.cost if due else 0.0 for price in listed))
 
@@ -37,7 +37,8 @@ def provider_counts(total: int, sizes: Sequence[int], settled: Sequence[int]) ->
     `settled` is what the leading ones came to in the request before. They keep that where the rest can
     account for the difference, so that a template's fixed overhead never drifts onto later results.
     """
-    rest, new = total - sum(settled), sizes[len(settled) :]
+    rest = total - sum(settled)
+    new = sizes[len(settled) :]
     if any(new) and sum(new) // 2 <= rest <= 2 * sum(new) + _FRAMING_SLACK:
         return [*settled, *apportion(rest, new)]
     return apportion(total, sizes)
@@ -45,13 +46,15 @@ def provider_counts(total: int, sizes: Sequence[int], settled: Sequence[int]) ->
 
 def share_prompt(billed: Billed, counts: Sequence[int]) -> list[Spend]:
     """The bill for each stretch of the provider's `counts`. A cache serves the start of a prompt."""
-    usage, rates = billed.usage, rates_paid(billed)
-    unread, unwritten, _ = _bands(billed)
+    usage = billed.usage
+    rates = rates_paid(billed)
+    unread, unwritten, _ = _prompt_by_price(billed)
     shares = []
     for tokens in counts:
         read = min(tokens, unread)
         written = min(tokens - read, unwritten)
-        unread, unwritten = unread - read, unwritten - written
+        unread = unread - read
+        unwritten = unwritten - written
         plain = tokens - read - written
         shares.append(
             Spend(
@@ -67,7 +70,8 @@ def share_prompt(billed: Billed, counts: Sequence[int]) -> list[Spend]:
 
 
 def output_share(billed: Billed) -> Spend:
-    usage, rates = billed.usage, rates_paid(billed)
+    usage = billed.usage
+    rates = rates_paid(billed)
     return Spend(
         completion_tokens=usage.completion_tokens,
         reasoning_tokens=usage.reasoning_tokens,
@@ -77,7 +81,7 @@ def output_share(billed: Billed) -> Spend:
     )
 
 
-def _bands(billed: Billed) -> tuple[int, int, int]:
+def _prompt_by_price(billed: Billed) -> tuple[int, int, int]:
     """The prompt's tokens that were read from the cache, written to it, and neither."""
     usage = billed.usage
     read = min(usage.cached_tokens or 0, usage.prompt_tokens)

@@ -15,6 +15,8 @@ _NO_FILE = "(no file)"
 
 @dataclass
 class Line:
+    """One row of a ranking: a call, a tool or a file, and what its results cost."""
+
     name: str
     spend: Spend = field(default_factory=Spend)
     results: int = 0
@@ -31,6 +33,8 @@ class Line:
 
 
 class Ranking:
+    """The results of some sessions, ready to be ranked by any of `KEYS`."""
+
     def __init__(self, accounts: Iterable[Account]):
         self.sessions: list[str] = []
         self.total = Spend()
@@ -81,7 +85,8 @@ def _by_file(result: ResultRecord) -> Iterator[Line]:
     sizes: Counter[str] = Counter()
     for part in result.event.shown or ("",):
         sizes[part.path if isinstance(part, Code) else subject] += len(str(part)) + 1
-    weights, whole = list(sizes.values()), result.spend
+    weights = list(sizes.values())
+    whole = result.spend
 
     def shared(count: int | None) -> list[int | None]:
         return [None] * len(weights) if count is None else [*apportion(count, weights)]
@@ -94,5 +99,12 @@ def _by_file(result: ResultRecord) -> Iterator[Line]:
     )
     for (path, size), fresh, cached, written, shown in zip(sizes.items(), *columns, strict=True):
         cost = whole.cost and whole.cost * size / sizes.total()
-        spend = Spend(fresh + (cached or 0), 0, cached, written, None, cost, whole.estimated, whole.unpriced)
-        yield Line(path, spend, 1, shown, len(result.sent))
+        spend = Spend(
+            prompt_tokens=fresh + (cached or 0),
+            cached_tokens=cached,
+            cache_write_tokens=written,
+            cost=cost,
+            estimated=whole.estimated,
+            unpriced=whole.unpriced,
+        )
+        yield Line(path, spend, results=1, shown_tokens=shown, sends=len(result.sent))

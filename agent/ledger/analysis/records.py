@@ -12,6 +12,8 @@ PROMPT_PARTS = ("system", "tools", "task", "state", "history", "results")
 
 @dataclass(eq=False)
 class ResultRecord:
+    """One tool result or observation, and what it cost over its whole life in the prompt."""
+
     event: ToolResult | Observation
     turn: int
     effect: Effect | None = None
@@ -50,6 +52,8 @@ class ResultRecord:
 
 @dataclass
 class RequestRecord:
+    """One answered request, with its bill shared among the parts of the prompt."""
+
     billed: Billed
     configured: Configured
     parts: dict[str, Spend]
@@ -75,11 +79,16 @@ class RequestRecord:
         return self.priced(fresh + resent * (1 - self.hit_rate), cached=resent * self.hit_rate)
 
     def priced(self, uncached: float, cached: float = 0) -> Spend:
-        rates, writes = rates_paid(self.billed), self.spend.cache_write_tokens
+        """What these prompt tokens would have cost at this request's rates."""
+        rates = rates_paid(self.billed)
+        cost = None
+        if rates:
+            uncached_rate = rates.write if self.spend.cache_write_tokens else rates.input
+            cost = cached * rates.read + uncached * uncached_rate
         return Spend(
             prompt_tokens=round(uncached + cached),
             cached_tokens=None if self.spend.cached_tokens is None else round(cached),
-            cost=cached * rates.read + uncached * (rates.write if writes else rates.input) if rates else None,
+            cost=cost,
             estimated=True,
             unpriced=rates is None,
         )

@@ -1,4 +1,4 @@
-"""Finds what made a session dearer than it had to be."""
+"""Finds what made a session cost more than it had to."""
 
 from dataclasses import replace
 
@@ -24,16 +24,18 @@ _CHECKS = (
 
 
 def diagnose(database: Database, account: Account) -> list[Finding]:
-    """Dearest first."""
+    """An unusually expensive run comes first, and then the causes, from the most expensive."""
     excesses = usual.excesses(database, account.summary.session)
     unusual = max(filter(None, excesses), key=lambda finding: finding.spend.tokens, default=None)
-    return [*([unusual] if unusual else []), *_causes(account)]
+    causes = _causes(account)
+    return [unusual, *causes] if unusual else causes
 
 
 def run_warning(database: Database, session: str) -> str | None:
     """A line for the run that has just ended, if it was far above its repository's usual."""
     excesses = usual.excesses(database, session)
-    if not excesses or not (unusual := excesses[-1]):
+    unusual = excesses[-1] if excesses else None
+    if unusual is None:
         return None
     causes = _causes(load_account(database, session))
     if not causes:
@@ -44,14 +46,16 @@ def run_warning(database: Database, session: str) -> str | None:
 def _causes(account: Account) -> list[Finding]:
     measure = account.summary.spend.measure
     least = account.summary.spend.amount(measure) * _LEAST_HELPER_SHARE
-    found = _checked(account) + [
-        replace(finding, evidence=f"In sub-agent {helper.summary.session}. {finding.evidence}")
-        for helper in account.helpers
-        for finding in _checked(helper)
-        if finding.spend.amount(measure) >= least
-    ]
+    found = _checked(account)
+    for helper in account.helpers:
+        for finding in _checked(helper):
+            if finding.spend.amount(measure) >= least:
+                evidence = f"In sub-agent {helper.summary.session}. {finding.evidence}"
+                found.append(replace(finding, evidence=evidence))
     return sorted(found, key=lambda finding: -finding.spend.amount(measure))
 
 
 def _checked(account: Account) -> list[Finding]:
-    return [finding for check in _CHECKS for finding in check(account.own)] if account.own.steps else []
+    if not account.own.steps:
+        return []
+    return [finding for check in _CHECKS for finding in check(account.own)]

@@ -20,28 +20,39 @@ _FEWEST_UNEXPLAINED = 2
 _PART_NAMES: dict[str | None, str] = {"system": "system text", "tools": "tool list", "state": "task state"}
 _ADVICE = {
     "model": "A cache belongs to one model. Keep --model the same, or start a new session to change it.",
-    "expiry": "Fold after a pause, when the prompt is read anew anyway: --set context_summary=true. "
-    "For unrelated work, start a new session rather than --continue.",
+    "expiry": "For unrelated work, start a new session rather than --continue.",
     "prefix": "Keep --tools, --policy and the command the same when you resume a session.",
     "fold": "Fold only when that pays for the rewrite: --set fold=priced.",
     "server": "Turn on the server's prefix cache (vLLM: --enable-prefix-caching), or point api_base at one "
     "server rather than a pool.",
 }
+_ALLOW_FOLDS = "Fold after a pause, when the prompt is read anew anyway: --set context_summary=true."
 
 
 def misses(session: Attribution) -> Iterator[Finding]:
     found: dict[str, list[tuple[str, Spend]]] = defaultdict(list)
     for before, request in pairwise(session.requests):
-        if (missed := _missed(before, request)) and (cause := _cause(before, request)):
-            premium = Spend.total([request.priced(missed), request.priced(0, cached=-missed)])
-            evidence = f"At turn {request.billed.turn}, {missed:,} tokens were read anew: {cause[1]}."
-            found[cause[0]].append((evidence, premium))
+        missed = _missed(before, request)
+        cause = _cause(before, request) if missed else None
+        if cause is None:
+            continue
+        kind, explanation = cause
+        # What these tokens cost, less what they would have cost from the cache.
+        premium = Spend.total([request.priced(missed), request.priced(0, cached=-missed)])
+        evidence = f"At turn {request.billed.turn}, {missed:,} tokens were read anew: {explanation}."
+        found[kind].append((evidence, premium))
+
     for kind, cases in found.items():
         if kind == "server" and len(cases) < _FEWEST_UNEXPLAINED:
             continue
         spend = Spend.total(premium for _, premium in cases)
-        again = f" In all, {len(cases)} such misses and {spend.fresh_tokens:,} tokens." if cases[1:] else ""
-        yield Finding("cache-miss", "The cache misses", cases[0][0] + again, spend, _ADVICE[kind])
+        evidence, _ = cases[0]
+        if len(cases) > 1:
+            evidence += f" In all, {len(cases)} such misses and {spend.fresh_tokens:,} tokens."
+        advice = _ADVICE[kind]
+        if kind == "expiry" and not session.requests[-1].configured.policy.context_summary:
+            advice = f"{_ALLOW_FOLDS} {advice}"
+        yield Finding("cache-miss", "The cache misses", evidence, spend, advice)
 
 
 def _missed(before: RequestRecord, request: RequestRecord) -> int:
@@ -50,11 +61,13 @@ def _missed(before: RequestRecord, request: RequestRecord) -> int:
     possible = min(before.spend.prompt_tokens, request.spend.prompt_tokens)
     stored = before.spend.cached_tokens or before.spend.cache_write_tokens
     smallest = _SMALLEST_MARKED if before.configured.model.cache_marks and not stored else _SMALLEST_CACHED
-    return 0 if cached is None or possible < smallest or cached * 2 > possible else possible - cached
+    if cached is None or possible < smallest or cached * 2 > possible:
+        return 0
+    return possible - cached
 
 
 def _cause(before: RequestRecord, request: RequestRecord) -> tuple[str, str] | None:
-    """None for a fold that was priced, forced or asked for: its rewrite is the plan."""
+    """A key of `_ADVICE`, and the cause in words. None for a fold that was priced, forced or asked for."""
     reasons = {fold.reason for fold in request.folds}
     change = f"the first segment that changed was the {_PART_NAMES.get(request.changed, request.changed)}"
     if before.billed.model != request.billed.model:

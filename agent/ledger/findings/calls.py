@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from agent.core.display import counted
-from agent.core.hints import hint
 from agent.core.outcome import Code, split_lines
-from agent.events import ToolResult
+from agent.events import Configured, ToolResult
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.records import RequestRecord, ResultRecord
 from agent.ledger.analysis.savings import further_turn
 from agent.ledger.findings.finding import Finding
 from agent.ledger.spend import Spend
+from agent.tools.registry import all_tools, mounted_tools
 
 _FEWEST_REPEATS = 2
 # Reading on from a place already seen overlaps a little, and is no repeat.
@@ -29,15 +29,17 @@ def rereads(session: Attribution) -> Iterator[Finding]:
     for result in session.results:
         for edit in result.event.outcome.edits:
             seen.pop(edit.path, None)
-        asked = [line in seen[path] for path, line in _lines(result, shown=False)]
-        if result.effect == "read" and (result.reread or sum(asked) > len(asked) * _SEEN_SHARE):
+        was_seen = [line in seen[path] for path, line in _lines(result, shown=False)]
+        mostly_seen = was_seen.count(True) > len(was_seen) * _SEEN_SHARE
+        if result.effect == "read" and (result.reread or mostly_seen):
             again.append(result)
         for path, line in _lines(result, shown=True):
             seen[path].add(line)
     if len(again) < _FEWEST_REPEATS:
         return
     policy = session.steps[-1].configured.policy
-    if sum(result.reread for result in again) * 2 >= len(again):
+    after_folds = [result for result in again if result.reread]
+    if len(after_folds) * 2 >= len(again):
         tokens = max(policy.state_code_tokens * 2, 4000)
         advice = f"Folds dropped code still in use. Keep more: --set state_code_tokens={tokens}."
     elif not policy.deduplicate_lines:
@@ -87,24 +89,36 @@ def serial_reads(session: Attribution) -> Iterator[Finding]:
         f"No reply made more than one call, and {len(followers)} reads came straight after another "
         f"{_examples(followers)}. The cost is that of their turns, were none to depend on the one before.",
         _turns_spent(session, followers),
-        f"This model may not batch calls: {hint('mount_plans').text} or try another --model."
-        if steps[-1].configured.policy.parallel_tool_calls
-        else "Allow them: --set parallel_tool_calls=true.",
+        _batching_advice(steps[-1].configured),
     )
+
+
+def _batching_advice(configured: Configured) -> str:
+    if not configured.policy.parallel_tool_calls:
+        return "Allow them: --set parallel_tool_calls=true."
+    if configured.kind == "explore":
+        return "This model may not batch calls. Try another explore_model."
+    mounted = [tool.name for tool in mounted_tools(configured)]
+    planner = next(tool.name for tool in all_tools().values() if tool.traits.activity == "plan")
+    if planner in mounted:
+        return f"This model did not batch calls, although it had {planner}. Try another --model."
+    # The flag replaces the whole list, so the session's own tools are named again.
+    tools = ",".join([*mounted, planner])
+    return f"This model may not batch calls. Try another --model, or add {planner}: --tools {tools}"
 
 
 def failures(session: Attribution) -> Iterator[Finding]:
     # A command that exits with an error has often told the model just what it wanted to know.
     calls = [call for step in session.steps for call in step.calls if call.activity != "command"]
     failed = [call for call in calls if call.failed]
-    if len(failed) >= _FEWEST_FAILURES and len(failed) * 3 >= len(calls):
-        yield Finding(
-            "failing-calls",
-            "Many calls fail",
-            f"{len(failed)} of {len(calls)} calls were refused or failed {_examples(failed)}.",
-            _waste(session, failed),
-            "Offer fewer tools, as --policy small does, or try another --model.",
-        )
+    if len(failed) < _FEWEST_FAILURES or len(failed) * 3 < len(calls):
+        return
+    if session.steps[-1].configured.policy.name == "small":
+        advice = "Try another --model."
+    else:
+        advice = "Offer fewer tools, as --policy small does, or try another --model."
+    evidence = f"{len(failed)} of {len(calls)} calls were refused or failed {_examples(failed)}."
+    yield Finding("failing-calls", "Many calls fail", evidence, _waste(session, failed), advice)
 
 
 def _lines(result: ResultRecord, shown: bool) -> Iterator[tuple[str, tuple[int, str]]]:
@@ -118,15 +132,24 @@ def _reads(request: RequestRecord) -> bool:
 
 
 def _repeats(keyed: list[tuple[ResultRecord, object]]) -> list[ResultRecord]:
-    first: dict[object, ResultRecord] = {}
-    return [result for result, key in keyed if first.setdefault(key, result) is not result]
+    """The results whose key an earlier one had."""
+    seen = set()
+    repeats = []
+    for result, key in keyed:
+        if key in seen:
+            repeats.append(result)
+        seen.add(key)
+    return repeats
 
 
 def _examples(results: list[ResultRecord]) -> str:
     turns = list(dict.fromkeys(str(result.turn) for result in results))
-    listed = ", ".join(turns[:_TURNS_NAMED]) + ("…" if turns[_TURNS_NAMED:] else "")
+    listed = ", ".join(turns[:_TURNS_NAMED])
+    if len(turns) > _TURNS_NAMED:
+        listed += "…"
+    noun = "turns" if len(turns) > 1 else "turn"
     [(label, _)] = Counter(result.label for result in results).most_common(1)
-    return f"(turn{'s' if turns[1:] else ''} {listed}; for example {label})"
+    return f"({noun} {listed}; for example {label})"
 
 
 def _waste(session: Attribution, results: list[ResultRecord]) -> Spend:
@@ -134,7 +157,7 @@ def _waste(session: Attribution, results: list[ResultRecord]) -> Spend:
 
 
 def _turns_spent(session: Attribution, results: list[ResultRecord]) -> Spend:
-    """On replies that called nothing else."""
+    """The cost of the turns whose replies made these calls and no others."""
     among = set(results)
     return Spend.total(
         further_turn(session, place)

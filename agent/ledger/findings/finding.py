@@ -7,6 +7,8 @@ from agent.ledger.spend import Spend
 
 @dataclass(frozen=True)
 class Finding:
+    """One cause of waste, with its evidence and what to do about it."""
+
     code: str
     """Stable, for scripts."""
     title: str

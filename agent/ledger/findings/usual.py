@@ -34,20 +34,24 @@ def excesses(database: Database, session: str) -> list[Finding | None]:
 
 
 def _excess(run: Row, earlier: list[Row]) -> Finding | None:
-    tokens, usual_tokens = run["total_tokens"], round(median(row["total_tokens"] for row in earlier))
+    tokens = run["total_tokens"]
+    usual_tokens = round(median(row["total_tokens"] for row in earlier))
     costs = [row["cost"] for row in earlier if row["cost"]]
-    mark, over = "~" if run["estimated"] else "", None
+    mark = "~" if run["estimated"] else ""
+    extra_cost = None
     if run["cost"] and len(costs) >= _FEWEST_RUNS:
-        times, over = run["cost"] / median(costs), run["cost"] - median(costs)
+        times = run["cost"] / median(costs)
+        extra_cost = run["cost"] - median(costs)
         figures = f"{mark}{money(run['cost'])} against {money(median(costs))}"
     else:
-        times, figures = tokens / usual_tokens, f"{mark}{tokens:,} tokens against {usual_tokens:,}"
+        times = tokens / usual_tokens
+        figures = f"{mark}{tokens:,} tokens against {usual_tokens:,}"
     if times < _FACTOR or tokens < _LEAST_TOKENS:
         return None
     return Finding(
         "above-usual",
         "Far above this repository's usual",
         f"This run took {times:.1f} times the usual for this repository: {figures}.",
-        Spend(max(tokens - usual_tokens, 0), cost=over, estimated=True, unpriced=over is None),
+        Spend(max(tokens - usual_tokens, 0), cost=extra_cost, estimated=True, unpriced=extra_cost is None),
         f"Cap such runs with --max-tokens {_FACTOR * usual_tokens} or with --max-cost.",
     )
