@@ -78,6 +78,16 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """A runner's own count of its tests."""
+
+    ran: int = 0
+    """Tests that ran, and passed or failed."""
+    skipped: int = 0
+    """Tests that were skipped, deselected or expected to fail."""
+
+
+@dataclass(frozen=True)
 class SuiteRun:
     """One run of the test command."""
 
@@ -90,10 +100,15 @@ class SuiteRun:
     filtered: bool = False
     complete: bool = False
     """The suite ran to its end, and `failures` names everything that failed."""
+    tally: Tally | None = None
+    """None where the output has no counts."""
+    runner: str = ""
+    """The runner that the output came from, if it is one that we know."""
 
     @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        """A pipe or a script can swallow the runner's exit code, so its own account counts too."""
+        return self.exit_code == 0 and not self.failures
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 _TAKES_VALUE = re.compile(
     r"-[kmpcoWnrstjRELC]|--(?:deselect|ignore|ignore-glob|rootdir|confcutdir|basetemp|cov|cov-config|cov-report|tb"
     r"|junit-?xml|maxfail|config|project|root|dir|import|require|test-name-pattern|test-reporter|testNamePattern"
-    r"|test|tests|bin|package|features|skip|test-dir)|-(?:run|skip|count|timeout|tags|bench|coverpkg)"
+    r"|test|tests|bin|package|features|skip|test-dir|settings|parallel|tag|exclude-tag)"
+    r"|-(?:run|skip|count|timeout|tags|bench|coverpkg)"
 )
 
 
@@ -29,8 +30,10 @@ class Call:
         for previous, word in zip(["", *self.words], self.words, strict=False):
             if word.startswith("-") or _TAKES_VALUE.fullmatch(previous):
                 self.options.append(word)
+            elif self.is_path(word):
+                self.paths.append(word)
             else:
-                (self.paths if self.is_path(word) else self.names).append(word)
+                self.names.append(word)
 
     def is_path(self, word: str) -> bool:
         path = word.partition("::")[0].partition("[")[0]
@@ -52,14 +55,20 @@ def _quoted(*words: str) -> list[str]:
 
 
 def _by_path_and_name(call: Call, flag: str, pattern: str) -> list[str]:
-    kept = call.without(call.is_path) if call.paths else call.arguments
-    return [*kept, *_quoted(*call.options, *([flag, pattern] if call.names else []), *call.paths)]
+    by_name = [flag, pattern] if call.names else []
+    return [*_kept(call), *_quoted(*call.options, *by_name, *call.paths)]
+
+
+def _kept(call: Call) -> list[str]:
+    return call.without(call.is_path) if call.paths else call.arguments
 
 
 def _pytest(call: Call) -> list[str]:
     # -k matches one part of an id at a time. A parameter is left whole.
-    pieces = (name.partition("[") for name in call.names)
-    names = [re.sub(r"::|\.(?=[A-Za-z_])", " and ", test) + "".join(rest) for test, *rest in pieces]
+    names = []
+    for name in call.names:
+        test, bracket, parameters = name.partition("[")
+        names.append(re.sub(r"::|\.(?=[A-Za-z_])", " and ", test) + bracket + parameters)
     is_expression = {"and", "or", "not"} & set(names)
     return _by_path_and_name(call, "-k", (" " if is_expression else " or ").join(names))
 
@@ -75,31 +84,43 @@ def _title_pattern(call: Call) -> str:
 
 def _node(call: Call) -> list[str]:
     # Options after a file would be taken for files.
-    options = [*call.options, *([f"--test-name-pattern={_title_pattern(call)}"] if call.names else [])]
-    return [
-        *_quoted(*options),
-        *(call.without(call.is_path) if call.paths else call.arguments),
-        *_quoted(*call.paths),
-    ]
+    by_name = [f"--test-name-pattern={_title_pattern(call)}"] if call.names else []
+    return [*_quoted(*call.options, *by_name), *_kept(call), *_quoted(*call.paths)]
+
+
+def _dotted(path: str) -> str:
+    """A Python test's path or pytest id, as unittest spells it."""
+    module = re.sub(r"\.py(?=::|$)", "", path.removeprefix("./"))
+    return module.replace("/", ".").replace("::", ".")
+
+
+def _each_with(flag: str, values: list[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]
+
+
+def _django(call: Call) -> list[str]:
+    names = [name.replace("::", ".") for name in call.names]
+    labels = [name for name in names if "." in name and not name[0].isupper()]
+    patterns = _each_with("-k", [name for name in names if name not in labels])
+    labels += [path if (call.root / path).is_dir() else _dotted(path) for path in call.paths]
+    kept = call.without(lambda _: True) if labels else call.arguments
+    return [*kept, *_quoted(*labels, *call.options, *patterns)]
 
 
 def _unittest(call: Call) -> list[str]:
     names = [name.replace("::", ".") for name in call.names]
     # Class.method lacks the module that an id starts with.
     ids = [name for name in names if "." in name and not name[0].isupper()]
-    patterns = [word for name in names if name not in ids for word in ("-k", name)]
+    patterns = _each_with("-k", [name for name in names if name not in ids])
     if "-s" in call.arguments:
         # The start folder need not be a package, so ids and paths become patterns for discovery.
-        found = [re.sub(r"\.py(?=::|$)", "", PurePath(path).name).replace("::", ".") for path in call.paths]
+        found = [_dotted(PurePath(path).name) for path in call.paths]
         folders = {PurePath(path).name for path in call.paths if (call.root / path).is_dir()}
-        patterns += [word for name in (*ids, *found) if name not in folders for word in ("-k", name)]
+        patterns += _each_with("-k", [name for name in (*ids, *found) if name not in folders])
         return [*call.arguments, *_quoted(*call.options, *patterns)]
     if len(call.paths) == 1 and (call.root / call.paths[0]).is_dir():
         return _quoted("discover", "-s", call.paths[0], *call.options, *patterns)
-    ids += [
-        re.sub(r"\.py(?=::|$)", "", p.removeprefix("./")).replace("/", ".").replace("::", ".")
-        for p in call.paths
-    ]
+    ids += map(_dotted, call.paths)
     kept = [word for word in call.arguments if not ids or re.fullmatch(r"-[vqbcf]+|--\w+", word)]
     return [*kept, *_quoted(*call.options, *patterns, *ids)]
 
@@ -132,23 +153,23 @@ def _maven(call: Call) -> list[str]:
         re.sub(r"((?:^|\.)[A-Z]\w*)\.([a-z]\w*).*", r"\1#\2", name) for name in _java_tests(call)
     )
     tests = re.sub(r"(^|,)([a-z]\w*)(?=,|$)", r"\1*#\2", tests)
-    return [*call.arguments, *_quoted(*call.options, *([f"-Dtest={tests}"] if tests else []))]
+    by_name = [f"-Dtest={tests}"] if tests else []
+    return [*call.arguments, *_quoted(*call.options, *by_name)]
 
 
 def _gradle(call: Call) -> list[str]:
-    return [
-        *call.arguments,
-        *_quoted(*call.options, *(w for name in _java_tests(call) for w in ("--tests", name))),
-    ]
+    return [*call.arguments, *_quoted(*call.options, *_each_with("--tests", _java_tests(call)))]
 
 
 def _ctest(call: Call) -> list[str]:
     names = [*call.names, *call.paths]
-    return [*call.arguments, *_quoted(*call.options, *(["-R", "|".join(names)] if names else []))]
+    by_name = ["-R", "|".join(names)] if names else []
+    return [*call.arguments, *_quoted(*call.options, *by_name)]
 
 
 def after_dashes(call: Call) -> list[str]:
-    return [*call.arguments, *([] if "--" in call.arguments else ["--"]), *_quoted(*call.words)]
+    dashes = [] if "--" in call.arguments else ["--"]
+    return [*call.arguments, *dashes, *_quoted(*call.words)]
 
 
 def appended(call: Call) -> list[str]:
@@ -158,6 +179,7 @@ def appended(call: Call) -> list[str]:
 RUNNERS: dict[str, Callable[[Call], list[str]]] = {
     "pytest": _pytest,
     "unittest": _unittest,
+    "django": _django,
     "jest": _javascript,
     "vitest": _javascript,
     "node": _node,

@@ -11,18 +11,53 @@ from itertools import islice
 from pathlib import Path
 
 _NOT_SOURCE = {"node_modules", "venv", "env", "build", "dist", "target", "vendor", "site-packages"}
-_MAX_FOLDERS, _MAX_TEST_FILES = 2000, 50
+_MAX_FOLDERS = 2000
+_MAX_TEST_FILES = 50
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_PYTEST_SETTINGS = (
+    "pyproject.toml",
+    "setup.cfg",
+    "pytest.ini",
+    "tox.ini",
+    "conftest.py",
+    "tests/conftest.py",
+)
+_PYTEST_DJANGO = re.compile(r"pytest[\s\S]*(?:DJANGO_SETTINGS_MODULE|--ds\b)|django\.setup\(\)|pytest_django")
+_NEEDS_PYTEST = re.compile(r"^(?:import pytest|from pytest|(?:async )?def test)", re.MULTILINE)
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 
 
 def detect_test_command(root: Path) -> str | None:
     """A declared project comes before a Makefile, and that before loose Python test files."""
-    is_python = any((root / name).is_file() for name in _PYTHON_PROJECT)
-    declared = (
-        (_python(root) if is_python and not _is_native(root) else None) or _node(root) or _compiled(root)
-    )
-    return declared or _make(root) or _python(root)
+    for find in (_django, _declared_python, _node, _compiled, _make, _python):
+        if command := find(root):
+            return command
+    return None
+
+
+def _django(root: Path) -> str | None:
+    """Django's tests need its settings and a database, which pytest sets up only through pytest-django."""
+    scripts = [root / "manage.py", *sorted(root.glob("[!.]*/manage.py"))]
+    script = next((path for path in scripts if "django" in _read(path).lower()), None)
+    if script is None:
+        return None
+    settings = (_read(folder / name) for folder in {root, script.parent} for name in _PYTEST_SETTINGS)
+    if any(_PYTEST_DJANGO.search(text) for text in settings):
+        return _python(root)
+    python = _as_typed(_interpreter(root))
+    if script.parent == root:
+        return f"{python} manage.py test"
+    # A manage.py further down may be a sample or a test site, beside the project's own tests.
+    tests = list(islice(_python_tests(root), _MAX_TEST_FILES))
+    if not tests or not all(path.is_relative_to(script.parent) for path in tests):
+        return None
+    folder = shlex.quote(script.parent.name)
+    return f"{python} {folder}/manage.py test {folder}"
+
+
+def _declared_python(root: Path) -> str | None:
+    is_declared = any((root / name).is_file() for name in _PYTHON_PROJECT)
+    return _python(root) if is_declared and not _is_native(root) else None
 
 
 def _read(path: Path) -> str:
@@ -79,13 +114,11 @@ def _python(root: Path) -> str | None:
     if not tests:
         return None
     python = _interpreter(root)
-    run = shlex.quote(python) if python.startswith((".venv/", "venv/")) else Path(python).name
+    run = _as_typed(python)
     if _has_pytest(root, python):
         return f"{run} -m pytest"
     sources = [_read(path) for path in tests]
-    needs_pytest = any(
-        re.search(r"^(?:import pytest|from pytest|(?:async )?def test)", s, re.M) for s in sources
-    )
+    needs_pytest = any(_NEEDS_PYTEST.search(source) for source in sources)
     if not needs_pytest and any("TestCase" in source for source in sources):
         return f"{run} -m unittest{_discovery(root, tests)}"
     # pytest may be installed as a program of its own. If it is not, the run says that it is missing.
@@ -112,7 +145,7 @@ def _discovery(root: Path, tests: list[Path]) -> str:
     options = "" if reachable else f" -s {shlex.quote(str(folder))}"
     if not tests[0].name.startswith("test"):
         options += " -p '*_test.py'"
-    return options and f" discover{options}"
+    return f" discover{options}" if options else ""
 
 
 def _interpreter(root: Path) -> str:
@@ -120,6 +153,10 @@ def _interpreter(root: Path) -> str:
         if os.access(root / name, os.X_OK):
             return name
     return shutil.which("python") or shutil.which("python3") or "python3"
+
+
+def _as_typed(python: str) -> str:
+    return shlex.quote(python) if python.startswith((".venv/", "venv/")) else Path(python).name
 
 
 def _has_pytest(root: Path, python: str) -> bool:

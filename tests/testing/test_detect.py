@@ -8,6 +8,8 @@ from agent.testing.detect import detect_test_command
 UNITTEST = "import unittest\nclass T(unittest.TestCase): ...\n"
 VENV = {".venv/bin/python": ""}
 WITH_PYTEST = {**VENV, ".venv/lib/python3.12/site-packages/pytest/__init__.py": ""}
+MANAGE = "from django.core.management import execute_from_command_line\n"
+DJANGO = {"manage.py": MANAGE, "shop/tests.py": UNITTEST}
 JEST = {"package.json": '\ufeff{"scripts": {"test": "jest"}}'}
 
 
@@ -20,6 +22,17 @@ JEST = {"package.json": '\ufeff{"scripts": {"test": "jest"}}'}
         ({**VENV, "test_a.py": UNITTEST}, ".venv/bin/python -m unittest"),
         ({**VENV, "tests/test_a.py": UNITTEST}, ".venv/bin/python -m unittest discover -s tests"),
         ({**VENV, "tests/test_a.py": "def test_a(): ..."}, ".venv/bin/python -m pytest"),
+        ({**WITH_PYTEST, **DJANGO, **JEST, "pyproject.toml": ""}, ".venv/bin/python manage.py test"),
+        (
+            {**WITH_PYTEST, **DJANGO, "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = site.settings"},
+            ".venv/bin/python -m pytest",
+        ),
+        (
+            {**VENV, **{f"site/{name}": text for name, text in DJANGO.items()}},
+            ".venv/bin/python site/manage.py test site",
+        ),
+        ({**WITH_PYTEST, "demo/manage.py": MANAGE, "tests/test_a.py": ""}, ".venv/bin/python -m pytest"),
+        ({**WITH_PYTEST, "manage.py": "import flask", "test_a.py": ""}, ".venv/bin/python -m pytest"),
         (JEST, "npm test"),
         ({**JEST, "pnpm-lock.yaml": ""}, "pnpm test"),
         ({**JEST, "yarn.lock": "", "tools/test_a.py": ""}, "yarn test"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from agent.core.tokens import fits
 
 BLOCK = 1 << 18
-LONGEST_LINE = 1000
+LONGEST_LINE = 4000
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|\([A-Z])?")
 # GitHub Actions and Azure; Jenkins; `gh run view --log`, which puts the job and the step first.
 _CI_STAMP = re.compile(
@@ -64,7 +64,8 @@ def shorten(line: str, characters: int) -> str:
 
 def clip(text: str, cap: int) -> str:
     """At most `cap` tokens of the text."""
-    characters, clipped = len(text), text
+    characters = len(text)
+    clipped = text
     while characters and not fits(clipped, cap):
         characters = min(characters * 4 // 5, max(cap, 0) * 6)
         clipped = shorten(text, characters)

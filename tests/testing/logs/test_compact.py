@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.core.outcome import Location
+from agent.core.outcome import Location, Tally
 from agent.core.tokens import count_tokens
 from agent.testing.logs import lines
 from agent.testing.logs.compact import compact, compact_command, compact_file
@@ -58,6 +58,61 @@ def test_locations_run_from_the_test_to_the_fault(name, outer, inner):
 )
 def test_only_a_file_that_did_not_load_stands_in_for_tests(name, file):
     assert [failure.name for failure in compact(log(name), 600).failures if failure.stands_in] == [file]
+
+
+@pytest.mark.parametrize("name", ["playwright_list", "mocha_spec", "ava", "bun", "deno", "tape"])
+def test_a_runner_without_a_reader_loses_its_passing_lines(name):
+    assert "keeps line" not in compact(log(name), 560).text
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Steps:\n1) Open app.py:3 and look.\n2) Run it.\n",
+        "  ✘  1 a.spec.js:3:1 › flaky (2ms)\n  1) a.spec.js:3:1 › flaky\n Error: x\n at a.js:1:2\n1 flaky\n",
+    ],
+)
+def test_a_list_and_a_test_that_passes_at_its_second_try_are_no_failures(output):
+    report = compact(output, 600)
+    assert not report.counted_failures and "FAILED" not in report.text
+
+
+@pytest.mark.parametrize(
+    ("output", "tally"),
+    [
+        ("1 failed, 5 passed, 2 skipped, 3 deselected, 1 xfailed in 0.1s", Tally(6, 6)),
+        ("no tests ran in 0.01s", Tally(0, 0)),
+        ("Ran 6 tests in 0.005s\n\nOK (skipped=1, expected failures=2)", Tally(3, 3)),
+        ("test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured; 4 filtered out", Tally(2, 5)),
+        ("Test Suites: 1 skipped, 0 of 1 total\nTests: 3 skipped, 3 total", Tally(0, 3)),
+        ("TAP version 13\nok 1 - /app/a.test.js\nok 2 - adds\n# pass 2\n# fail 0\n# todo 1", Tally(1, 1)),
+        ("ok  \tshop\t0.002s [no tests to run]\n?   \tshop/cmd\t[no test files]", Tally(0, 0)),
+        ("ok  \tshop\t0.002s [no tests to run]\nok  \tshop/cart\t0.004s", None),
+        ("=== RUN   TestA\n--- SKIP: TestA (0.00s)\nPASS\nok  \tshop\t0.002s", Tally(0, 1)),
+        ("  7 passing (4ms)\n  2 pending", Tally(7, 2)),
+        ("9 examples, 0 failures, 1 pending", Tally(8, 1)),
+        ("Tests: 9, Assertions: 12, Failures: 1, Skipped: 2.", Tally(7, 2)),
+        ("Found 0 errors.\n0 errors, 2 warnings\nAll good.", None),
+    ],
+)
+def test_counts_the_tests_that_ran_and_those_that_did_not(output, tally):
+    assert compact(output + "\n", 600).tally == tally
+
+
+@given(st.integers(20, 120), st.floats(0, 0.99), st.sampled_from(["diff", "two lines", "one line"]))
+def test_a_differing_value_survives_wherever_it_stands(size, share, form):
+    items = [f"'key{n}': {n}" for n in range(size)]
+    at = int(size * share)
+    got, wanted = ([*items[:at], f"'key{at}': '{odd}'", *items[at + 1 :]] for odd in ("seen", "wished"))
+    if form == "diff":
+        details = [*items[:at], f"- {wanted[at]}", f"+ {got[at]}", *items[at + 1 :]]
+    elif form == "two lines":
+        details = [f"Expected: {{{', '.join(wanted)}}}", f"Actual: {{{', '.join(got)}}}"]
+    else:
+        details = [f"{{{', '.join(got)}}} != {{{', '.join(wanted)}}}"]
+    message = "\nE   ".join(["AssertionError: they differ", *details])
+    text = compact(pytest_log(("a.py:1", message), ("b.py:2", "KeyError: 3")), 250).text
+    assert all(kept in text for kept in (got[at], wanted[at], "a.py:1", "b.py:2"))
 
 
 def test_a_diff_is_kept_only_where_it_says_more_than_the_message():

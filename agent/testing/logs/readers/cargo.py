@@ -5,6 +5,7 @@ import re
 from agent.testing.logs.readers.base import Reader, total
 from agent.testing.logs.trace import Trace
 
+_START = re.compile(r"running \d+ tests?$")
 _SECTION = re.compile(r"---- (.+) stdout ----$")
 _PANIC = re.compile(r"thread '(.+?)'(?: \(\d+\))? (panicked at (?:'.*', )?(.+?):(\d{1,9}):\d+:?)$")
 _FAILED = re.compile(r"(?:test )?(.+?)(?: - should panic)? (?:\.\.\.|---) FAILED$")
@@ -14,24 +15,35 @@ _NOISE = re.compile(r"note: (?:run with|Some details)|stack backtrace:| +\d+: ")
 
 
 class Cargo(Reader):
+    """Joins each failed test's name with the output that the harness prints for it further down."""
+
+    RUNNER = "cargo"
     SIGN = r"running \d+ tests?\r?\n|test result: |---- .* stdout ----"
 
     def __init__(self) -> None:
         super().__init__()
         self._traces: dict[str, Trace] = {}
         self._failed: dict[str, None] = {}
-        self._in_section = self._in_list = self._crashed = False
+        """Names in order, without repeats."""
+        self._in_section = False
+        self._in_list = False
+        self._crashed = False
+        self._unfinished = 0
+        """Test programs that began and gave no result. One that exits with 0 does not trouble cargo."""
 
     def read(self, line: str) -> bool:
         if line.startswith("test result: "):
+            self._unfinished = max(self._unfinished - 1, 0)
             self._end_target(line)
+        elif self.trace is None and _START.match(line):
+            self._unfinished += 1
         elif section := _SECTION.match(line):
             self._start(section[1])
             self._in_section = True
         elif line in ("failures:", "successes:"):
             self.close()
             self._in_list = line == "failures:"
-        elif panic := _PANIC.search(line) if "panicked at" in line else None:
+        elif "panicked at" in line and (panic := _PANIC.search(line)):
             trace = self.trace if self._in_section and self.trace is not None else self._start(panic[1])
             trace.frame(panic[2], panic[3], panic[4])
         elif returned := _RETURNED.match(line):  # With --nocapture.
@@ -77,17 +89,25 @@ class Cargo(Reader):
     def _end_target(self, line: str) -> None:
         self._report_tests()
         failed = total(r"(\d+) failed", line)
-        if failed or total(r"(\d+) passed", line) or not self.summary:
+        ran = failed + total(r"(\d+) passed", line)
+        self.count(ran, skipped=total(r"(\d+) (?:ignored|filtered out)", line))
+        if ran or not self.summary:
             self.summarise(line.partition("; finished in")[0], failed)
 
     def _report_tests(self) -> None:
         self.close()
         for name in self._failed:
             self.add(self._traces.get(name, Trace(name)).problem())
-        self._traces, self._failed, self._in_list = {}, {}, False
+        self._traces = {}
+        self._failed = {}
+        self._in_list = False
 
     def close(self) -> None:
-        self.trace, self._in_section = None, False
+        self.trace = None
+        self._in_section = False
 
     def finish(self) -> None:
         self._report_tests()
+        if self._unfinished:
+            self.stopped_early = True
+            self.summarise("a test program ended before its result", 0)

@@ -26,6 +26,8 @@ _SUMMARY = re.compile(
 
 
 class Compiler(Reader):
+    """Each error stands in for the tests that it kept from running."""
+
     SIGN = (
         r"[^\n:(]*+[:(]\[?\d+[^\n ]*+ (?:- )?(?:error|fatal|[A-Z]+\d)"
         r"|\S+\.go:\d| *--> |\[ERROR\] \S+:\[|vet: "
@@ -36,7 +38,8 @@ class Compiler(Reader):
         self._previous = ""
 
     def read(self, line: str) -> bool:
-        previous, self._previous = self._previous, line
+        previous = self._previous
+        self._previous = line
         if error := _ERROR.match(line):
             path, number, message = (group for group in error.groups() if group is not None)
             self._open(line, message, Location(path, int(number)))
@@ -56,7 +59,7 @@ class Compiler(Reader):
 
     def _open(self, line: str, message: str, at: Location | None) -> Trace:
         # The name leaves out the line number, which changes with every edit above it.
-        trace = Trace(f"{at.path}: {message}" if at else message)
+        trace = Trace(f"{at.path}: {message}" if at else message, stands_in=True)
         trace.error(line, at)
         self.open(trace)
         return trace

@@ -12,6 +12,9 @@ _COUNTS = re.compile(r"\d+% tests passed(?:, (\d+) tests? failed)? out of \d+")
 
 
 class Ctest(Reader):
+    """Reads each verdict line, and takes what follows a failed one as that test's output."""
+
+    RUNNER = "ctest"
     SIGN = r" *\d+/\d+ Test +#"
 
     def __init__(self) -> None:
@@ -21,7 +24,11 @@ class Ctest(Reader):
     def read(self, line: str) -> bool:
         if line.endswith(" sec") and (verdict := _VERDICT.match(line)):
             self.close()
-            if "***" in verdict[2] and not re.search("Skipped|Disabled", verdict[2]):
+            if re.search("Skipped|Disabled", verdict[2]):
+                self.count(skipped=1)
+                return True
+            self.count(ran=1)
+            if "***" in verdict[2]:
                 self.open(Trace(verdict[1]))
                 self._verdict = verdict[2].replace("***", " ").strip(" :")
         elif counts := _COUNTS.match(line):

@@ -15,29 +15,35 @@ _STANDARD = ("testing.", "runtime.", "panic(", "reflect.", "created by ", "main.
 
 
 class Go(Reader):
-    SIGN = r"=== RUN | *--- FAIL: |(?:ok  |FAIL)\t|panic: |fatal error: "
+    """Go counts nothing itself. Its tests can be counted only under -v, or where there are none."""
+
+    RUNNER = "go"
+    SIGN = r"=== RUN | *--- FAIL: |(?:ok  |FAIL|\?   )\t|panic: |fatal error: "
 
     def __init__(self) -> None:
         super().__init__()
         self._tests: dict[str, Trace] = {}
-        self._failed: list[str] = []
+        self._failed: dict[str, None] = {}
+        """Names in order, without repeats."""
         self._current = ""
         self._function = ""
         self._passed_packages = 0
+        self._empty_packages = 0
+        self._any_package_ran = False
+        self._verbose = False
 
     def read(self, line: str) -> bool:
         if package := _PACKAGE.match(line):
             self._end_package(line, failed=package[1] == "FAIL")
+        elif line.startswith("?   \t"):
+            self._empty_packages += 1
         elif self.trace is not None:
             self._read_panic(self.trace, line)
         elif running := _RUNNING.match(line):
             self._current = running[1]
+            self._verbose = True
         elif verdict := _VERDICT.match(line):
-            self._current = verdict[2]
-            if verdict[1] == "FAIL":
-                self._failed.append(self._current)
-            else:
-                self._tests.pop(self._current, None)
+            self._read_verdict(verdict[1], verdict[2])
         elif line.startswith(("panic: ", "fatal error: ")):
             self.stopped_early = True
             self.trace = Trace(self._current or "panic", innermost_first=True)
@@ -47,6 +53,17 @@ class Go(Reader):
         else:
             return line in ("FAIL", "PASS")
         return True
+
+    def _read_verdict(self, verdict: str, test: str) -> None:
+        self._current = test
+        if verdict == "FAIL":
+            self._failed[test] = None
+        else:
+            self._tests.pop(test, None)
+        if self._verbose and verdict == "SKIP":
+            self.count(skipped=1)
+        elif self._verbose:
+            self.count(ran=1)
 
     def _read_log(self, trace: Trace, line: str) -> None:
         if logged := _LOGGED.match(line):
@@ -66,19 +83,32 @@ class Go(Reader):
         if failed:
             self.summarise(line)
             self.stopped_early |= len(self.problems) == before
-        self._passed_packages += not failed
+        else:
+            self._passed_packages += 1
+        if "[no tests to run]" in line:
+            self._empty_packages += 1
+        else:
+            self._any_package_ran = True
+        # Packages are parts of one run, so the last count is that of them all.
         self.counted = len(self.problems)
+        self.last_counted = self.counted
 
     def _report_tests(self) -> None:
         parents = {name.rpartition("/")[0] for name in self._failed}
         panicked = self.trace.name if self.trace is not None else None
-        for name in dict.fromkeys(self._failed):
+        for name in self._failed:
             if name in self._tests or (name not in parents and name != panicked):
                 self.add(self._tests.get(name, Trace(name)).problem())
         self.close()
-        self._tests, self._failed, self._current = {}, [], ""
+        self._tests = {}
+        self._failed = {}
+        self._current = ""
 
     def finish(self) -> None:
         self._report_tests()
-        if self._passed_packages:
-            self.summarise(f"ok: {self._passed_packages} package{'s' * (self._passed_packages > 1)}")
+        if self._empty_packages and not self._any_package_ran:
+            self.count()
+            self.summarise("no tests to run", 0)
+        elif self._passed_packages:
+            noun = "package" if self._passed_packages == 1 else "packages"
+            self.summarise(f"ok: {self._passed_packages} {noun}")

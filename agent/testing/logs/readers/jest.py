@@ -11,7 +11,10 @@ _CODE = re.compile(r">? *\d* ?\|")
 
 
 class Jest(Reader):
-    SIGN = r"  ● |Test Suites: "
+    """Each failure is a block under a bullet."""
+
+    RUNNER = "jest"
+    SIGN = r"  ● |Test Suites: |No tests found, exiting"
 
     def __init__(self) -> None:
         super().__init__()
@@ -20,13 +23,17 @@ class Jest(Reader):
         self._broken_files = 0
 
     def read(self, line: str) -> bool:
-        if line.startswith("  ● "):
+        if line.startswith("No tests found, exiting"):
+            self.summarise(line, 0)
+            self.count()
+        elif line.startswith("  ● "):
             self._open(line[4:])
         elif line.startswith("Test Suites: "):
             self.summarise(line)
             self.stopped_early |= bool(re.search(r"\d+ of \d+ total", line)) and "skipped" not in line
         elif line.startswith("Tests: ") and self.summary:
             self.summarise(line, total(r"(\d+) failed", line) + self._broken_files)
+            self.count(total(r"(\d+) (?:failed|passed)", line), total(r"(\d+) (?:skipped|todo)", line))
             self._broken_files = 0
             self._seen.clear()
         elif file := _FILE.match(line):
@@ -49,7 +56,8 @@ class Jest(Reader):
             return
         self._seen.add((self._file, title))
         broken = title == "Test suite failed to run"
-        self._broken_files += broken
+        if broken:
+            self._broken_files += 1
         self.open(Trace(self._file if broken else title, innermost_first=True, stands_in=broken))
 
 

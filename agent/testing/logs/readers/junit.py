@@ -26,6 +26,9 @@ _COUNTS = re.compile(
 
 
 class Junit(Reader):
+    """Gradle counts tests only when some fail, so its runs have no tally."""
+
+    RUNNER = "junit"
     SIGN = r"  JUnit \w+:|Test run finished|(?:\[\w+\] )?Tests run: |\S+ > .* FAILED"
 
     def read(self, line: str) -> bool:
@@ -33,6 +36,7 @@ class Junit(Reader):
             if " 0 containers" not in line:
                 failed = total(r"(\d+) (?:\w+ )?failed", line) + total(r"(?:Failures|Errors): (\d+)", line)
                 self.summarise(re.sub(r"^\[[A-Z]+\]", "", line).strip("[ ]"), failed)
+            self._count(line)
         elif (line.endswith(("!", "FAILED")) or "JUnit" in line) and (title := _TITLE.fullmatch(line)):
             self.open(Trace(title[1] or title[2] or title[3], innermost_first=True))
         elif self.trace is not None and not line.startswith(
@@ -45,6 +49,13 @@ class Junit(Reader):
                 self.stopped_early = True
             return line.startswith("[ERROR]") and bool(self.problems)
         return True
+
+    def _count(self, line: str) -> None:
+        if "Tests run: " in line:
+            skipped = total(r"Skipped: (\d+)", line)
+            self.count(total(r"Tests run: (\d+)", line) - skipped, skipped)
+        elif line.startswith("[ "):
+            self.count(total(r"(\d+) tests ", line))
 
 
 def _read_body(trace: Trace, line: str) -> None:

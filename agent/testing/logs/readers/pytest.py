@@ -27,6 +27,9 @@ _NOISE = re.compile(
 
 
 class Pytest(Reader):
+    """Follows the log from banner to banner."""
+
+    RUNNER = "pytest"
     SIGN = rf"=+ (?:test session starts|FAILURES|ERRORS|short test summary)|.*\[100%\]\r?\n|{_COUNTS}"
 
     def __init__(self) -> None:
@@ -34,6 +37,9 @@ class Pytest(Reader):
         self._part = ""
         self._style = ""
         self._reached_end = False
+        self._inner_runs = 0
+        """Sessions that a failing test started and printed, as the tests of a plugin do."""
+        self._failed_subtests = 0
         self._unnamed: defaultdict[tuple[bool, str], list[int]] = defaultdict(list)
         """Indexes of the problems that await their ids, by whether they are errors and by their titles."""
         self._one_liners: deque[str] = deque()
@@ -42,6 +48,9 @@ class Pytest(Reader):
         """Source code as a rule, but the message itself in a section without a traceback."""
 
     def read(self, line: str) -> bool:
+        if self.trace is not None and self._is_inner_run(line):
+            self.trace.printed(line)
+            return True
         if self._ends(line):
             return True
         if self._part in ("FAILURES", "ERRORS"):
@@ -58,6 +67,7 @@ class Pytest(Reader):
             if self.trace is not None and not failed:
                 return False  # A failing test printed it.
             self.summarise(line.strip("= "), failed)
+            self._count(counts[1])
             self._part = ""
             self._unnamed.clear()
         elif line.startswith("!") and line.endswith("!") and re.match(r"!+ .* !+$", line):
@@ -70,6 +80,22 @@ class Pytest(Reader):
             return False
         return True
 
+    def _count(self, counts: str) -> None:
+        """Errors are left out: one test may have two, and a file that does not load is no test."""
+        ran = total(r"(\d+) (?:passed|failed)", counts) - self._failed_subtests
+        self.count(ran, total(r"(\d+) (?:skipped|deselected|xfailed|xpassed)", counts))
+        self._failed_subtests = 0
+
+    def _is_inner_run(self, line: str) -> bool:
+        if self._style != "captured":
+            return False
+        if line.startswith("==") and " test session starts " in line:
+            self._inner_runs += 1
+        elif self._inner_runs and _COUNTS_LINE.fullmatch(line):
+            self._inner_runs -= 1
+            return True
+        return self._inner_runs > 0
+
     def _is_banner(self, title: str) -> bool:
         """A test may print banners of its own."""
         ours = ("FAILURES", "ERRORS", "PASSES", "XFAILURES", "short test", "warnings", "slowest", "tests cov")
@@ -78,7 +104,7 @@ class Pytest(Reader):
     def _read_section(self, line: str) -> None:
         printed = self._style == "captured" and len(line) < _NARROWEST_TITLE
         if line.startswith("_") and not printed and (title := _TITLE.match(line)):
-            self.open(Trace(title[1]))
+            self.open(Trace(title[1], stands_in="ERROR collecting" in line))
             if len(self.problems) < MAX_PROBLEMS:
                 self._unnamed[self._part == "ERRORS", title[1]].append(len(self.problems))
             self._style = "doctest" if "[doctest]" in line else ""
@@ -99,7 +125,7 @@ class Pytest(Reader):
     def _read_traceback(self, trace: Trace, line: str) -> None:
         if line and not line.strip(" ^~"):
             return
-        if line.startswith("E "):
+        if line.startswith("E ") or line == "E":
             self._read_message(trace, line)
         elif frame := _FRAME.match(line):
             trace.frame(line, frame[1] or frame[3], frame[2] or frame[4])
@@ -138,14 +164,17 @@ class Pytest(Reader):
         function, bracket, parameters = inside.partition("[")
         title = f"{function.replace('::', '.')}{bracket}{parameters} {subtest}".strip() or path
         name = f"{test} {subtest}".strip()
+        if subtest:
+            self._failed_subtests += 1
         heading = f"{'ERROR' if verdict == 'ERROR' else 'FAILED'} {name}"
         if waiting := self._unnamed.get((verdict == "ERROR", title)):
             index = waiting.pop(0)
             self.problems[index] = _renamed(self.problems[index], name, heading)
             return
-        trace = Trace()
+        trace = Trace(stands_in=verdict == "ERROR" and not inside)
         if self._one_liners and verdict != "ERROR":
-            place = _ONE_LINE.match(line := self._one_liners.popleft())
+            line = self._one_liners.popleft()
+            place = _ONE_LINE.match(line)
             trace.error(line, Location(place[1], int(place[2])) if place else None)
         else:
             trace.message(message)
@@ -156,6 +185,7 @@ class Pytest(Reader):
         # With -qq there are no counts, and the short summary is the last word.
         if self.counted is None and self._reached_end and self._part == "short test summary info":
             self.counted = len(self.problems)
+            self.last_counted = self.counted
 
 
 def _renamed(problem: Problem, name: str, title: str) -> Problem:

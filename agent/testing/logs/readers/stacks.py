@@ -10,9 +10,14 @@ PYTHON_CHAIN = ("During handling of the above exception", "The above exception w
 PYTHON_GROUP = "  + Exception Group Traceback (most recent call last):"
 _GROUP_MARGIN = re.compile(r" {2,}\|(?: |$)")
 _GROUP_RULE = re.compile(r" +\+(?:-\+)?-{16}")
+_MEMBER_NUMBER = re.compile(r"- (?!1 )\d+ -")
 _JS_PLACE = re.compile(r"(?:^|[ (])((?:file://|node:)?[^\s():]+):(\d{1,9}):\d+\)?(?: \{)?$")
 _JS_SPACED_PLACE = re.compile(r"\(((?:file://)?[^():]+):(\d{1,9}):\d+\)")
-_PLACE = re.compile(r"(?<![\w./-])([\w./-]+\.[A-Za-z]{1,5})(?::|\(|: line )(\d{1,9})\b")
+_PLACE = re.compile(r"(?<![\w./-])([\w./-]+\.[A-Za-z]{1,7})(?::|\(|[:,] ?line )(\d{1,9})\b")
+_FRAME_START = re.compile(
+    r"at:? |from |File \"|\(in |[\u203a\u276f] |#\d+ "
+    r"|(?:\(.{1,40}\) )?\S+:\d+(?::\d+)?(?::in .*|: \S+/\d|: \(test\))?$"
+)
 
 
 def find_place(line: str) -> Location | None:
@@ -20,8 +25,16 @@ def find_place(line: str) -> Location | None:
     return Location(found[1], int(found[2])) if found else None
 
 
+def is_frame(text: str) -> bool:
+    """Whether a line that names a place is part of a stack trace, in any language, and not a message."""
+    return bool(_FRAME_START.match(text))
+
+
 def read_python(trace: Trace, line: str) -> None:
     if line == PYTHON_GROUP or (trace.in_group and _GROUP_RULE.match(line)):
+        # Each member of a group is an error of its own, such as one fixture's among several.
+        if trace.in_group and _MEMBER_NUMBER.search(line):
+            trace.next_in_group()
         trace.in_group = True
         return
     if trace.in_group and (margin := _GROUP_MARGIN.match(line)):

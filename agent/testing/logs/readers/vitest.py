@@ -14,6 +14,9 @@ _FRAME = " \N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT} "
 
 
 class Vitest(Reader):
+    """Failures are listed under banners, after the run."""
+
+    RUNNER = "vitest"
     SIGN = r"⎯+ (?:Failed|Unhandled) | Test Files  "
 
     def __init__(self) -> None:
@@ -34,6 +37,9 @@ class Vitest(Reader):
         elif counts := _COUNTS.match(line):
             failed = total(r"(\d+) failed", line) + self._broken_files
             self.summarise(line, failed if counts[1] == "Tests" else None)
+            if counts[1] == "Tests":
+                ran = total(r"(\d+) (?:failed|passed)", line)
+                self.count(ran, total(r"(\d+) (?:skipped|todo|expected fail)", line))
             self._section = None
         elif self.trace is None:
             return False
@@ -59,4 +65,5 @@ class Vitest(Reader):
             for name in self._names:
                 self.trace.name = name
                 self.add(self.trace.problem())
-        self.trace, self._names = None, []
+        self.trace = None
+        self._names = []
