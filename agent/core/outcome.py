@@ -104,6 +104,8 @@ class SuiteRun:
     """None where the output has no counts."""
     runner: str = ""
     """The runner that the output came from, if it is one that we know."""
+    withheld: tuple[str, ...] = ()
+    """Variables that the failures mention, and that we kept from the tests as secrets."""
 
     @property
     def passed(self) -> bool:

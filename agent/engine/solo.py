@@ -45,7 +45,7 @@ async def run_alone(
     workspace = Workspace(root, settings)
     may_run_tests = tool.traits.activity in ("test", "plan")
     test_command = (settings.test or detect_test_command(root)) if may_run_tests else None
-    suite = Suite(workspace, test_command, settings.test_timeout)
+    suite = Suite(workspace, test_command, settings.test_timeout, settings.pass_env)
     gate = Gate(workspace.paths, settings, approver=None)
     call = Call("call", name, arguments)
     with Database() as database:

@@ -78,7 +78,7 @@ class _Opener:
 
     async def open(self, session_id: str, approver: Approver | None) -> Session:
         workspace = self._workspace
-        suite = Suite(workspace, self._test_command(), self._settings.test_timeout)
+        suite = Suite(workspace, self._test_command(), self._settings.test_timeout, self._settings.pass_env)
         model, configured = await self._connect(has_tests=suite.command is not None)
 
         def observe(event: Event) -> None:

@@ -2,8 +2,6 @@
 
 import re
 
-_GO_PACKAGE = re.compile(r"^ok  \t.*", re.MULTILINE)
-
 
 def count_passed(summary: str) -> int | None:
     if ran := re.search(r"Ran (\d+) tests?", summary):
@@ -13,10 +11,3 @@ def count_passed(summary: str) -> int | None:
     if counts or re.search(r"\d+ (?:failed|skipped)", summary):
         return sum(int(first or second) for first, second in counts)
     return None
-
-
-def none_passed(summary: str, output: str) -> bool:
-    """Many runners exit with 0 when a filter selects nothing."""
-    if packages := _GO_PACKAGE.findall(output):
-        return all("[no tests to run]" in line for line in packages)
-    return count_passed(summary) == 0

@@ -16,4 +16,4 @@ def _is_useful(setup: Setup) -> bool:
 
 @tool(Declaration(Traits("execute", "test", shortens_output=True), action=_action, is_useful=_is_useful))
 async def run_test(context: ToolContext, filter: str = "") -> Outcome:
-    return await context.suite.run(context.policy, filter, context.on_output)
+    return await context.suite.run(context.policy, filter, context.on_output, names_command=True)

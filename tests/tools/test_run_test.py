@@ -12,7 +12,6 @@ from agent.core.errors import ToolError
 from agent.core.outcome import handle_of
 from agent.core.tokens import count_tokens
 from agent.settings.schema import Settings
-from agent.testing.counts import none_passed
 from agent.testing.logs.lines import relative_to
 from agent.tools.run_test import run_test
 from tests.driver import UNITTEST
@@ -89,18 +88,26 @@ def test_a_filter_that_runs_nothing_is_no_success(context, repo):
 
 
 @pytest.mark.parametrize(
-    ("summary", "output", "expected"),
+    ("output", "ran_any"),
     [
-        ("test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 2 filtered out", "", True),
-        ("Test Suites: 1 skipped, 0 of 1 total; Tests: 3 skipped, 3 total", "", True),
-        ("Test Suites: 1 passed, 1 total; Tests: 2 skipped, 1 passed, 3 total", "", False),
-        ("", "ok  \tshop\t0.002s [no tests to run]\n", True),
-        ("", "ok  \tshop\t0.002s [no tests to run]\nok  \tshop/cart\t0.004s\n", False),
-        ("", "All good.\n", False),
+        ("test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 2 filtered out", False),
+        ("Test Suites: 1 skipped, 0 of 1 total\nTests: 3 skipped, 3 total", False),
+        ("Test Suites: 1 passed, 1 total\nTests: 2 skipped, 1 passed, 3 total", True),
+        ("ok  \tshop\t0.002s [no tests to run]", False),
+        ("ok  \tshop\t0.002s [no tests to run]\nok  \tshop/cart\t0.004s", True),
+        ("All good.", True),
     ],
 )
-def test_other_runners_say_when_nothing_passed(summary, output, expected):
-    assert none_passed(summary, output) == expected
+def test_other_runners_say_when_a_filter_ran_nothing(context, repo, output, ran_any):
+    repo.write("check.sh", f"cat <<END\n{output}\nEND\n")
+    context.suite.command = "sh check.sh"
+    assert run(context, "some_test").ok == ran_any
+
+
+def test_says_what_it_ran(context, repo):
+    context.suite.command = "python3 -B -m unittest"
+    repo.write("test_a.py", "import unittest\nclass A(unittest.TestCase):\n    def test_it(self): pass\n")
+    assert run(context, "test_it").text.endswith("OK; ran `python3 -B -m unittest -k test_it`")
 
 
 def test_says_what_changed_and_a_filtered_run_does_not_confuse_it(context, repo):
@@ -129,7 +136,8 @@ def test_a_red_run_without_named_failures_is_not_complete(context, repo):
 
 
 def test_failures_under_a_swallowed_exit_code_are_shown(context, repo):
-    assert "KeyError: 'de'" in replay(context, repo, log("pytest_default"), 0).text
+    outcome = replay(context, repo, log("pytest_default"), 0)
+    assert "KeyError: 'de'" in outcome.text and not outcome.ok
 
 
 def test_only_paths_that_start_at_the_root_are_shortened():
@@ -188,7 +196,7 @@ def test_an_exception_group_gives_the_error_inside_it(context, repo, command):
 def test_time_limit(context):
     context = tool_context(context.paths.root, Settings(test="echo started; sleep 20", test_timeout=0.5))
     outcome = run(context)
-    assert outcome.text == "timed out after 0.5 s\nstarted"
+    assert outcome.text == "timed out after 0.5 s\nstarted\nran `echo started; sleep 20`"
     assert outcome.tests.exit_code is None and not outcome.tests.complete
 
 

@@ -53,6 +53,7 @@ class Verifier:
     async def _test(self) -> Check:
         if self._suite.command is None:
             return Check("not_run")
+        await self._suite.look_at_disk()
         is_news = self._suite.current is None
         outcome = self._suite.current or await self._runtime.run_tests()
         assert outcome.tests
