@@ -9,6 +9,7 @@ from agent.cli.root import root
 from agent.core.resources import data_folder
 from agent.events import Checkpoint, Delta, Event, Status
 from agent.tools.registry import all_tools
+from tests.release.surface import recorded
 
 DOCS = data_folder("docs")
 README = DOCS.parent / "README.md"
@@ -29,7 +30,9 @@ def test_the_reference_lists_every_event_and_status():
 
 
 def test_the_reference_gives_each_tools_arguments():
-    usages = [f"{tool.name}({', '.join(tool.wording.arguments)})" for tool in all_tools().values()]
+    """A new tool needs no row at once, since `agent tool` lists it. Any row that it has must be right."""
+    described = {*re.findall(r"`(\w+)\(", REFERENCE.partition("## Tools")[2]), *recorded("tools")}
+    usages = [f"{name}({', '.join(all_tools()[name].wording.arguments)})" for name in described]
 
     assert [usage for usage in usages if usage not in REFERENCE] == []
 

@@ -9,7 +9,7 @@ from agent.cli import options
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", required=False)
 @click.argument("arguments", metavar="JSON", default="{}")
 @options.policy_options
 @options.check_options
@@ -17,17 +17,21 @@ from agent.cli import options
 @options.trust_option
 @options.directory_option
 @options.json_option
-def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
+def tool(name: str | None, arguments: str, as_json: bool, **flags: Any) -> int:
     """Run one tool, and print what a model would be shown.
 
     It needs no model, and no approval unless you pass --approve. JSON may be - for standard input.
-    The exit code is 1 if the call fails.
+    The exit code is 1 if the call fails. With no NAME, it lists the tools.
 
     \b
     Examples:
       agent tool search_symbol '{"name": "Parser.feed"}'
       agent tool run_test '{"filter": "tests/test_parser.py"}'
     """
+    if name is None:
+        _list_tools(as_json)
+        return 0
+
     import asyncio
     import json
 
@@ -58,3 +62,18 @@ def tool(name: str, arguments: str, as_json: bool, **flags: Any) -> int:
     else:
         click.echo(plain(text) if sys.stdout.isatty() else text, color=True)
     return 0 if results[-1].outcome.ok else 1
+
+
+def _list_tools(as_json: bool) -> None:
+    import json
+
+    from agent.tools.registry import all_tools
+
+    for name, each in all_tools().items():
+        wording = each.wording
+        arguments = list(wording.arguments)
+        if as_json:
+            facts = {"group": wording.group, "arguments": arguments, "description": wording.description}
+            click.echo(json.dumps({"tool": name, **facts}))
+        else:
+            click.echo(f"{name}({', '.join(arguments)})  [{wording.group}]\n    {wording.description}")
