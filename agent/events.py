@@ -61,6 +61,8 @@ class ModelProfile:
 
 @dataclass(frozen=True)
 class Call:
+    """One use of a tool that the model asks for."""
+
     id: str
     name: str
     arguments: dict[str, Any]
@@ -72,12 +74,16 @@ class Call:
 
 @dataclass(frozen=True)
 class Event:
+    """Something that happened. `type` names it in the journal and in JSON."""
+
     type: ClassVar[str]
     journaled: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)
 class SessionStarted(Event):
+    """The first event of every session. A sub-agent's names the session that started it."""
+
     type = "session"
     session: str
     repository: str
@@ -109,6 +115,8 @@ class Pinned(Event):
 
 @dataclass(frozen=True)
 class UserMessage(Event):
+    """What the user wrote."""
+
     type = "user"
     text: str
     steering: bool = False
@@ -166,6 +174,8 @@ class Billed(Event):
 
 @dataclass(frozen=True)
 class RequestFailed(Event):
+    """A request that got no answer. With `retry_in`, it is sent again after that many seconds."""
+
     type = "request_failed"
     turn: int
     reason: str
@@ -174,6 +184,8 @@ class RequestFailed(Event):
 
 @dataclass(frozen=True)
 class Reply(Event):
+    """What the model said and called in one turn."""
+
     type = "reply"
     turn: int
     text: str
@@ -186,6 +198,8 @@ class Reply(Event):
 
 @dataclass(frozen=True)
 class CallStarted(Event):
+    """A call is about to run."""
+
     type = "tool_call"
     call: Call
     effect: Effect
@@ -243,6 +257,8 @@ class Checkpoint(Event):
 
 @dataclass(frozen=True)
 class FilesChanged(Event):
+    """Files have changed on the disk. Undo works from these."""
+
     type = "files_changed"
     changes: tuple[FileChange, ...]
     cause: Literal["edit", "command", "tests", "undo"]

@@ -26,10 +26,13 @@ _SECONDS_FOR_RESPONSE = 0.05
 
 
 class Conversation:
+    """Runs an editor's prompts in one session, and sends back what happens."""
+
     session: Session
 
     def __init__(self, client: Client, launch: Launch):
-        self._client, self._launch = client, launch
+        self._client = client
+        self._launch = launch
         self._root = find_root(launch.directory)
         self._translator = Translator(self._root)
         self._outbox: asyncio.Queue[Update] = asyncio.Queue()
@@ -37,15 +40,18 @@ class Conversation:
 
     @asynccontextmanager
     async def opened(self, database: Database, warnings: Sequence[str]) -> AsyncIterator[None]:
-        for event in read_events(database, self._launch.resume) if self._launch.resume else ():
-            self._post(*self._translator.history(event))
+        if self._launch.resume:
+            for event in read_events(database, self._launch.resume):
+                self._post(*self._translator.history(event))
         async with open_session(self._launch, database, self._show, self._approve) as self.session:
             controls = self.session.controls
             self._warn([*warnings, *controls.resume_warnings()])
             # It may have been left in the terminal's plan mode, which an editor has no way to end.
             controls.set_planning(False)
-            skills = find_skills(self._root)
-            commands = [schema.AvailableCommand(name=s.name, description=s.description) for s in skills]
+            commands = [
+                schema.AvailableCommand(name=skill.name, description=skill.description)
+                for skill in find_skills(self._root)
+            ]
             self._post(schema.AvailableCommandsUpdate(available_commands=commands))
             sender = asyncio.create_task(self._send())
             try:

@@ -25,7 +25,8 @@ from agent.settings.schema import McpServer
 Loader = Callable[[Path], Loaded]
 """The settings that hold in a folder."""
 
-_INVALID_PARAMS, _INTERNAL_ERROR = -32602, -32603
+_INVALID_PARAMS = -32602
+_INTERNAL_ERROR = -32603
 
 
 async def serve(load: Loader) -> None:
@@ -47,10 +48,13 @@ async def serve(load: Loader) -> None:
 
 
 class Server:
+    """Answers one editor, which may have several sessions open."""
+
     _client: acp.Client
 
     def __init__(self, load: Loader, database: Database):
-        self._load, self._database = load, database
+        self._load = load
+        self._database = database
         self._open: dict[str, tuple[Conversation, AsyncExitStack]] = {}
 
     def on_connect(self, conn: acp.Client) -> None:
@@ -80,9 +84,8 @@ class Server:
     ) -> schema.LoadSessionResponse:
         await self.close_session(session_id)
         with _reported():
-            conversation = await self._start(
-                cwd, mcp_servers, session_starting_with(self._database, session_id)
-            )
+            session = session_starting_with(self._database, session_id)
+            conversation = await self._start(cwd, mcp_servers, session)
         await conversation.flush()
         return schema.LoadSessionResponse()
 
@@ -90,15 +93,18 @@ class Server:
         with _reported():
             if session_id not in self._open:
                 raise UsageError(f"Session {session_id} is not open. Load it first.")
-            return await self._open[session_id][0].prompt(prompt)
+            conversation, _scope = self._open[session_id]
+            return await conversation.prompt(prompt)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if session_id in self._open:
-            self._open[session_id][0].cancel()
+            conversation, _scope = self._open[session_id]
+            conversation.cancel()
 
     async def close_session(self, session_id: str, **_: Any) -> None:
         if session_id in self._open:
-            await self._open.pop(session_id)[1].aclose()
+            _conversation, scope = self._open.pop(session_id)
+            await scope.aclose()
 
     async def close_all(self) -> None:
         await asyncio.gather(*map(self.close_session, list(self._open)))
@@ -109,9 +115,9 @@ class Server:
         loaded = self._load(Path(cwd))
         settings = loaded.settings.model_copy(update={"mcp": dict(_servers(offered)) | loaded.settings.mcp})
         conversation = Conversation(self._client, Launch("chat", Path(cwd), settings, resume, loaded.given))
-        stack = AsyncExitStack()
-        await stack.enter_async_context(conversation.opened(self._database, loaded.warnings))
-        self._open[conversation.session.id] = conversation, stack
+        scope = AsyncExitStack()
+        await scope.enter_async_context(conversation.opened(self._database, loaded.warnings))
+        self._open[conversation.session.id] = conversation, scope
         return conversation
 
 

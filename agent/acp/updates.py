@@ -54,6 +54,8 @@ def remark(text: str) -> schema.AgentMessageChunk:
 
 
 class Translator:
+    """Follows one session, and remembers which calls are open and what has been streamed."""
+
     def __init__(self, root: Path):
         self._root = root
         self._running: dict[str, CallStarted] = {}

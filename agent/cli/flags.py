@@ -16,6 +16,8 @@ from agent.workspace.paths import find_root
 
 @dataclass(frozen=True)
 class Flags:
+    """One command line's options."""
+
     values: dict[str, Any]
     """As click parsed them."""
 
@@ -32,7 +34,11 @@ class Flags:
         return bool(self.values.get("continue_") or self.values.get("resume"))
 
     def load(self) -> Loaded:
-        given = {k: v for k, v in self.values.items() if k in Settings.model_fields and v not in (None, ())}
+        given = {
+            key: value
+            for key, value in self.values.items()
+            if key in Settings.model_fields and value not in (None, ())
+        }
         if "set" in given:
             given["set"] = parse_assignments(given["set"])
         if "tools" in given:

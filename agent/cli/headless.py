@@ -23,6 +23,8 @@ _GRACE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Job:
+    """What `agent fix` or `agent ask` was asked to do, and where its output goes."""
+
     kind: Kind
     task: str | None
     flags: Flags
@@ -83,7 +85,8 @@ async def _run(job: Job, task: str | None) -> Result:
 
 
 def _cancel_on_signals() -> None:
-    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    task = asyncio.current_task()
+    loop = asyncio.get_running_loop()
     assert task
 
     def stop() -> None:

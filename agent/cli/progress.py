@@ -25,6 +25,7 @@ from agent.events import (
     ToolResult,
 )
 
+_LABELS = {"not_fixed": "Not fixed. ", "error": "Error: ", "provider_error": "Error: "}
 _TESTS = {
     "passed": "The tests pass.",
     "known_failures": "Only tests that failed before still fail.",
@@ -32,6 +33,8 @@ _TESTS = {
 
 
 class ProgressPrinter:
+    """Prints a line on stderr for each event that a person would want to see."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, soft_wrap=True)
         self._streaming = False
@@ -49,7 +52,8 @@ class ProgressPrinter:
         if isinstance(event, Reply) and self._console.is_terminal:
             return
         if line := _describe(event):
-            self._console.print(Text(plain(line[0]), line[1]))
+            text, style = line
+            self._console.print(Text(plain(text), style))
 
 
 def _describe(event: Event) -> tuple[str, str] | None:
@@ -68,9 +72,8 @@ def _describe(event: Event) -> tuple[str, str] | None:
             size = f"{event.shown_tokens:,} tokens"
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
         case Observation():
-            return _marked(
-                event.outcome, f"{'tests' if event.outcome.tests else event.source}{_gist(event.outcome)}"
-            )
+            name = "tests" if event.outcome.tests else event.source
+            return _marked(event.outcome, name + _gist(event.outcome))
         case Folded(reason="restart"):
             return "The attempt was undone. Starting over.", "yellow"
         case Folded() if event.state:
@@ -104,9 +107,7 @@ def print_summary(result: Result, line_counts: Mapping[str, tuple[int, int]], ki
         click.echo("No file was changed.")
     console = Console(stderr=True, soft_wrap=True)
     if result.exit_code:
-        label = (
-            "Not fixed. " if result.status == "not_fixed" else "Error: " if result.exit_code in (2, 4) else ""
-        )
+        label = _LABELS.get(result.status, "")
         console.print(Text(label + plain(result.reason), "red"))
         if result.turns:
             console.print(Text(f"To go on: agent {kind} --resume {result.session}", "dim"))

@@ -50,12 +50,14 @@ def replay(
     from agent.settings.load import policy_argument
     from agent.workspace.paths import find_root
 
-    overrides, prices = parse_assignments(flags["set"]), UNCACHED if no_cache else CACHED
+    overrides = parse_assignments(flags["set"])
+    prices = UNCACHED if no_cache else CACHED
     names = dict.fromkeys(name for given in policies for name in given.split(","))
     chosen = [load_policy(policy_argument(name, directory), overrides) for name in names]
     if len({policy.name for policy in chosen}) < len(chosen):
         raise click.UsageError("Two of these policies have the same name. Give one a `name` of its own.")
-    rows, errors = [], Console(stderr=True)
+    rows = []
+    errors = Console(stderr=True)
     loaders = find_recordings(list(sources), find_root(directory), prices)
     for load in track(loaders, "Replaying", console=errors, transient=True, disable=not errors.is_terminal):
         recording = load()
@@ -83,8 +85,11 @@ def _print_table(summaries: list[dict[str, Any]]) -> None:
         "Policy", *(Column(name, justify="right", no_wrap=True) for name in figures), box=None, pad_edge=False
     )
     for index, summary in enumerate(summaries):
-        groups = summary["groups"] if index and len(summary["groups"]) > 1 else {}
-        for name, row in [(summary["policy"], summary), *((f"  {g}", row) for g, row in groups.items())]:
+        rows = [(summary["policy"], summary)]
+        is_as_recorded = index == 0
+        if not is_as_recorded and len(summary["groups"]) > 1:
+            rows += [(f"  {group}", row) for group, row in summary["groups"].items()]
+        for name, row in rows:
             table.add_row(
                 Text(plain(name)),
                 f"{row['tokens']:,}",

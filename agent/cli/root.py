@@ -16,6 +16,8 @@ _RUNS = ("fix", "ask", "demo")
 
 
 class _Commands(click.Group):
+    """Imports a subcommand only when it is wanted, and takes any other words for a task."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -27,6 +29,7 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if len(args) > 2 and args[0] == "-C" and args[2] in _COMMANDS:
+            # As with git, -C may come before the command. It is moved among the command's own options.
             end = args.index("--") if "--" in args else len(args)
             args = [*args[2:end], *args[:2], *args[end:]]
         elif args[:1] == ["help"] and (len(args) == 1 or args[1] in _COMMANDS):
@@ -66,13 +69,16 @@ def run(arguments: Sequence[str]) -> int:
         code = root.main(list(arguments), standalone_mode=False)
         return code if isinstance(code, int) else 0
     except click.Abort:
-        code, reason = 130, "Interrupted."
+        code = 130
+        reason = "Interrupted."
         click.echo(reason, err=True)
     except click.ClickException as error:
-        code, reason = 2, error.format_message()
+        code = 2
+        reason = error.format_message()
         error.show()
     except FarthingError as error:
-        code, reason = error.exit_code, str(error)
+        code = error.exit_code
+        reason = str(error)
         click.echo(f"Error: {plain(reason)}", err=True)
     if "--json" in arguments and any(word in _RUNS for word in arguments[:3]):
         from agent.cli.json_events import print_failure

@@ -40,7 +40,8 @@ def validate(schema: type[S], values: Mapping[str, Any], source: object) -> S:
     except ValidationError as error:
         problem = error.errors()[0]
     path = [str(part) for part in problem["loc"]]
-    key, message = ".".join(path), problem["msg"].removeprefix("Value error, ")
+    key = ".".join(path)
+    message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
         raise UsageError(f"{source}: unknown setting {key}.{_advice(schema, path)}")
     if not key:
@@ -52,7 +53,9 @@ def validate(schema: type[S], values: Mapping[str, Any], source: object) -> S:
 def _lookalike(text: str, error: str) -> str:
     """Text pasted from a web page has curly quotes and no-break spaces, which look right in an editor."""
     if place := re.search(r"line (\d+), column (\d+)", error):
-        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        line = text.split("\n")[int(place[1]) - 1]
+        column = int(place[2])
+        found = line[column - 1 : column]
         if not found.isascii():
             return f" The character there is {unicodedata.name(found, ascii(found))}."
     return ""
@@ -60,7 +63,8 @@ def _lookalike(text: str, error: str) -> str:
 
 def _advice(schema: type[Schema], path: list[str]) -> str:
     """Where an unknown key belongs, or which one was meant."""
-    name, outer = path[-1], schema.model_fields
+    name = path[-1]
+    outer = schema.model_fields
     inner = {key: list(_keys_in(field.annotation)) for key, field in outer.items()}
     if len(path) > 1 and name in outer:
         return " It belongs above the first [table]."
@@ -68,7 +72,10 @@ def _advice(schema: type[Schema], path: list[str]) -> str:
         return f" It belongs in a table under {table}."
     if near := get_close_matches(name, inner[path[0]] if len(path) > 1 else outer, n=1):
         return f" Did you mean {near[0]}?"
-    return " Put a name that holds a dot in quotes." if len(path) > 2 and name[:1].isdigit() else ""
+    # TOML reads [models.gpt-4.1] as a key "1" within a table "gpt-4".
+    if len(path) > 2 and name[:1].isdigit():
+        return " Put a name that holds a dot in quotes."
+    return ""
 
 
 def _keys_in(annotation: Any) -> Iterator[str]:

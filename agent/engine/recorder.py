@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.context.shaping import Arrival, shape, stored_output
 from agent.context.transcript import Transcript
-from agent.core.outcome import Code, Outcome, Part, handle_of
+from agent.core.outcome import Code, FileEdit, Outcome, Part, handle_of
 from agent.core.resources import phrases
 from agent.events import Alert, Event, Notice, Progress
 from agent.ledger.database import Database
@@ -22,6 +22,8 @@ def new_session_id() -> str:
 
 
 class Recorder:
+    """Writes a session's events, and keeps its transcript and its front end in step with them."""
+
     def __init__(
         self,
         database: Database,
@@ -32,7 +34,9 @@ class Recorder:
         history: Iterable[Event] = (),
     ):
         """With an empty session id, outputs are stored and events are not."""
-        self.database, self.session, self.redact = database, session, redact
+        self.database = database
+        self.session = session
+        self.redact = redact
         self.events = list(history)
         self.transcript = Transcript(self.events)
         self._outputs = Outputs(database, root)
@@ -82,16 +86,15 @@ def redacted(outcome: Outcome, redact: Callable[[str], str]) -> Outcome:
         return redact(text).encode(errors="replace").decode()
 
     def part(old: Part) -> Part:
-        return (
-            Code(clean(old.path), old.start, clean(old.text), old.label)
-            if isinstance(old, Code)
-            else clean(old)
-        )
+        if isinstance(old, Code):
+            return Code(clean(old.path), old.start, clean(old.text), old.label)
+        return clean(old)
 
-    edits = tuple(
-        replace(e, diff=clean(e.diff), splices=tuple(replace(s, text=clean(s.text)) for s in e.splices))
-        for e in outcome.edits
-    )
+    def edit(old: FileEdit) -> FileEdit:
+        splices = tuple(replace(splice, text=clean(splice.text)) for splice in old.splices)
+        return replace(old, diff=clean(old.diff), splices=splices)
+
+    edits = tuple(map(edit, outcome.edits))
     tests = outcome.tests and replace(outcome.tests, command=clean(outcome.tests.command))
     raw = outcome.raw and clean(outcome.raw)
     parts = tuple(map(part, outcome.parts))

@@ -21,16 +21,25 @@ def with_pinned(
     settings: Settings, given: Collection[str], history: Sequence[Event]
 ) -> tuple[Settings, set[str]]:
     """The settings with what earlier runs were given and this one was not, and all the keys now given."""
-    values = dict(next((event.settings for event in reversed(history) if isinstance(event, Pinned)), {}))
-    model = next((event.model.name for event in reversed(history) if isinstance(event, Configured)), None)
+    values: dict[str, Any] = {}
+    model = None
+    for event in history:
+        if isinstance(event, Pinned):
+            values = dict(event.settings)
+        elif isinstance(event, Configured):
+            model = event.model.name
+
     # An address belongs to the model that it was given with.
-    if {values.get("model", model), settings.model if "model" in given else model} != {model}:
+    switched_since = values.get("model", model) != model
+    switches_now = "model" in given and settings.model != model
+    if switched_since or switches_now:
         values.pop("api_base", None)
     if "model" in values or "api_base" in values or not settings.model:
         values["model"] = model
     for key in ("protect", "deny"):
         if key in values:
             values[key] = tuple(dict.fromkeys([*values[key], *getattr(settings, key)]))
+    # A flag that is given again wins, except for the lists, which have just been joined.
     values = {key: value for key, value in values.items() if key not in given or isinstance(value, tuple)}
     for key, value in values.items():
         if isinstance(value, str) and REDACTION_MARK.search(value):

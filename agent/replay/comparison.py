@@ -20,6 +20,8 @@ CAVEAT = (
 
 @dataclass(frozen=True)
 class Row:
+    """One recording's score under one policy, beside its score as it was recorded."""
+
     recording: str
     group: str
     policy: str
@@ -29,10 +31,11 @@ class Row:
 
 def compare(recording: Recording, policies: list[Policy], prices: Prices, dump: TextIO | None) -> list[Row]:
     recorded = score(recording.turns(None), prices)
-    scores = [(policy.name, score(_dumped(recording.turns(policy), dump), prices)) for policy in policies]
-    return [
-        Row(recording.id, recording.group, *named, recorded) for named in [(AS_RECORDED, recorded), *scores]
-    ]
+    rows = [Row(recording.id, recording.group, AS_RECORDED, recorded, recorded)]
+    for policy in policies:
+        replayed = score(_dumped(recording.turns(policy), dump), prices)
+        rows.append(Row(recording.id, recording.group, policy.name, replayed, recorded))
+    return rows
 
 
 def summarise(rows: list[Row]) -> list[dict[str, Any]]:
@@ -56,14 +59,15 @@ def _by(field: str, rows: list[Row]) -> dict[str, list[Row]]:
 
 
 def _totals(rows: list[Row]) -> dict[str, Any]:
-    ours, theirs = sum((r.score for r in rows), Score()), sum((r.recorded for r in rows), Score())
+    replayed = sum((row.score for row in rows), Score())
+    recorded = sum((row.recorded for row in rows), Score())
     return {
-        **asdict(ours),
-        "tokens_ratio": ours.tokens / theirs.tokens if theirs.tokens else None,
-        "bill_ratio": ours.bill / theirs.bill if theirs.bill else None,
-        "grounded_ratio": ours.grounded / ours.edits if ours.edits else None,
+        **asdict(replayed),
+        "tokens_ratio": replayed.tokens / recorded.tokens if recorded.tokens else None,
+        "bill_ratio": replayed.bill / recorded.bill if recorded.bill else None,
+        "grounded_ratio": replayed.grounded / replayed.edits if replayed.edits else None,
         "worst_bill_ratio": max(
-            (r.score.bill / r.recorded.bill for r in rows if r.recorded.bill), default=None
+            (row.score.bill / row.recorded.bill for row in rows if row.recorded.bill), default=None
         ),
     }
 

@@ -14,6 +14,8 @@ UNCACHED = Prices(input=1.0, output=5.0, cache_read=1.0, cache_write=1.0)
 
 @dataclass(frozen=True)
 class Turn:
+    """One request of a replay."""
+
     request: Request
     edits: Sequence[Sequence[str]] = ()
     """For each edit in the reply, the lines that it replaces."""
@@ -22,6 +24,8 @@ class Turn:
 
 @dataclass(frozen=True)
 class Score:
+    """The totals of some requests. An edit is grounded if its request held the text that it replaces."""
+
     requests: int = 0
     tokens: int = 0
     bill: float = 0.0
@@ -35,13 +39,22 @@ class Score:
 
 
 def score(turns: Iterable[Turn], prices: Prices) -> Score:
-    total, previous = Score(), None
+    total = Score()
+    previous = None
     for turn in turns:
-        tokens, shared = turn.request.tokens, turn.request.shared_tokens(previous)
+        tokens = turn.request.tokens
+        shared = turn.request.shared_tokens(previous)
         text = "\n".join(_texts(turn.request)) if turn.edits else ""
         grounded = sum(all(line in text for line in lines) for lines in turn.edits)
         bill = shared * prices.cache_read + (tokens - shared) * prices.cache_write
-        total += Score(1, tokens, bill, len(turn.edits), grounded, turn.folded)
+        total += Score(
+            requests=1,
+            tokens=tokens,
+            bill=bill,
+            edits=len(turn.edits),
+            grounded=grounded,
+            folds=int(turn.folded),
+        )
         previous = turn.request
     return total
 

@@ -20,19 +20,22 @@ _WORDING_SWITCHES = ("slim_system_prompt", "slim_tool_definition", "edit_lists")
 
 
 def recorded_turns(events: Sequence[Event]) -> Iterator[Turn]:
-    transcript, folded = Transcript(), False
+    transcript = Transcript()
+    folded = False
     for index, event in enumerate(events):
         if isinstance(event, Billed) and event.purpose == "step":
             yield Turn(transcript.request(), _edits_after(events, index), folded)
             folded = False
-        folded |= isinstance(event, Folded)
+        if isinstance(event, Folded):
+            folded = True
         transcript.apply(event)
 
 
 def session_turns(
     events: Sequence[Event], policy: Policy, load: Callable[[str], str | None]
 ) -> Iterator[Turn]:
-    transcript, folded = Transcript(), False
+    transcript = Transcript()
+    folded = False
     first = next(event for event in events if isinstance(event, Configured))
     for index, event in enumerate(events):
         match event:
@@ -76,7 +79,9 @@ def _under(configured: Configured, policy: Policy) -> Configured:
 def _reshaped(transcript: Transcript, event: Arrival, load: Callable[[str], str | None]) -> Arrival:
     if not event.shown:
         return event
-    stored, outcome, policy = load(event.handle), event.outcome, transcript.policy
+    stored = load(event.handle)
+    outcome = event.outcome
+    policy = transcript.policy
     if stored is None or stored == outcome.text:
         return shape(transcript, event)
     outcome = replace(outcome, raw=stored)

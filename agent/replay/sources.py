@@ -20,6 +20,8 @@ from agent.replay.traces import trace_turns
 
 @dataclass(frozen=True)
 class Recording:
+    """A session or a trace, ready to be replayed."""
+
     id: str
     group: str
     turns: Callable[[Policy | None], Iterator[Turn]]
@@ -52,7 +54,8 @@ def _session(root: Path, prefix: str | None) -> Recording:
     with Database() as database:
         session = find_session(database, root, prefix)
         events = read_events(database, session)
-    started, configured = events[0], next((e for e in events if isinstance(e, Configured)), None)
+    started = events[0]
+    configured = next((e for e in events if isinstance(e, Configured)), None)
     assert isinstance(started, SessionStarted)
     if configured is None:
         raise UsageError(f"Session {session} made no request.")

@@ -13,6 +13,8 @@ MAX_TRACE_BYTES = 256 * 2**20
 
 
 class TraceCall(BaseModel):
+    """One call of the recorded agent, with the result that it was shown."""
+
     name: str
     arguments: dict[str, Any] = {}
     kind: str = "other"
@@ -26,11 +28,15 @@ class TraceCall(BaseModel):
 
 
 class TraceStep(BaseModel):
+    """One reply of the recorded agent."""
+
     text: str | None = None
     calls: list[TraceCall] = []
 
 
 class Trace(BaseModel):
+    """One whole run. docs/economy.md gives the format."""
+
     id: str
     group: str = "traces"
     system: str | None = None

@@ -43,7 +43,8 @@ def _take_step(transcript: Transcript, number: int, step: TraceStep, as_recorded
 
 
 def _outcome(call: TraceCall, policy: Policy) -> Outcome:
-    text, ok = call.recorded if call.text is None else call.text, not call.failed
+    text = call.recorded if call.text is None else call.text
+    ok = not call.failed
     if not policy.compact_tool_result:
         text = call.recorded
     if call.kind == "read" and ok and text.strip():

@@ -16,7 +16,11 @@ AGENT = [sys.executable, "-m", "agent"]
 
 @pytest.mark.parametrize(
     ("words", "unwanted"),
-    [(["--help"], {"litellm", "pydantic", "rich", "textual"}), (["ledger", "list"], {"litellm", "tiktoken"})],
+    [
+        (["--help"], {"litellm", "pydantic", "rich", "textual"}),
+        (["ledger", "list"], {"litellm", "tiktoken", "sqlite_utils"}),
+        (["tool", "list_files"], {"litellm", "textual", "sqlite_utils"}),
+    ],
 )
 def test_light_commands_stay_light(repo, words, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "agent", *words]

@@ -25,8 +25,11 @@ _FOREIGN = {".git", "node_modules", "site-packages", "vendor"}
 
 
 class Instructions:
+    """Tells the model of each instructions file once, when the work first comes within its reach."""
+
     def __init__(self, recorder: Recorder, paths: Paths):
-        self._recorder, self._paths = recorder, paths
+        self._recorder = recorder
+        self._paths = paths
         self._reached: set[Path] = set()
         told = (e.text for e in recorder.events if isinstance(e, Notice) and e.topic == _TOPIC)
         self._told = {text.partition("\n")[0]: text for text in told}

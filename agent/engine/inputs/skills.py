@@ -25,6 +25,8 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MUL
 
 @dataclass(frozen=True)
 class Skill:
+    """Instructions for one kind of task, which the model or the user can call up."""
+
     name: str
     description: str
     path: Path
@@ -53,7 +55,8 @@ def find_skills(root: Path, warn: Callable[[str], None] = lambda _: None) -> lis
 
 def offer_skills(paths: Paths, warn: Callable[[str], None] = lambda _: None) -> str:
     """Opens the skills' folders for reading, and returns their list for the system prompt."""
-    skills, words = find_skills(paths.root, warn), phrases("guidance")
+    skills = find_skills(paths.root, warn)
+    words = phrases("guidance")
     for skill in skills:
         paths.allow_reading(skill.path.parent)
         # The file itself may be a link, and what lies beside its target stays closed.
@@ -103,7 +106,8 @@ def _skill_files(place: Path) -> Iterator[Path]:
 
 
 def _read(file: Path, warn: Callable[[str], None]) -> Skill:
-    if "\ufffd" in (text := _text(file)):
+    text = _text(file)
+    if "\ufffd" in text:
         warn(NOT_UTF8.format(name=file))
     front, body = _split(text)
     if text.lstrip().startswith("---") and not _FRONT_MATTER.match(text):

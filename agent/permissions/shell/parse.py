@@ -59,6 +59,8 @@ _LITERAL = re.compile(r"""(?:'[^']*+'|"[^"$`\\]*+"|\\.|[^'"\\$`*?\[{~<>(])++""")
 
 @dataclass(frozen=True)
 class Command:
+    """One program with its arguments."""
+
     words: tuple[str, ...]
     """Without quotes."""
     assignments: tuple[str, ...] = ()
@@ -66,13 +68,15 @@ class Command:
     """No word is left for the shell to expand."""
 
     def __str__(self) -> str:
-        """A word with a space in it keeps quotes, lest a program called `ls x` pass for `ls`."""
+        """A word with a space in it keeps quotes, so that a program called `ls x` cannot pass for `ls`."""
         words = (shlex.quote(word) if " " in word else word for word in self.words)
         return " ".join((*self.assignments, *words))
 
 
 @dataclass(frozen=True)
 class Redirection:
+    """A file that the shell would read or write."""
+
     target: str
     writes: bool
     literal: bool
@@ -83,6 +87,8 @@ class Redirection:
 
 @dataclass
 class Script:
+    """All that was found in one command line."""
+
     commands: list[Command] = field(default_factory=list)
     redirections: list[Redirection] = field(default_factory=list)
     """Those that reach a file, so neither 2>&1 nor >/dev/null."""
@@ -125,7 +131,8 @@ def parse(text: str) -> Script:
 def _descend(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         pending += reversed(node.children)
 
 

@@ -20,7 +20,7 @@ _MAX_FILES = 5000
 
 
 class _NotPlainError(Exception):
-    pass
+    """The command may do more than a file tool could, or something that undo cannot reverse."""
 
 
 def count_plain_edits(commands: Sequence[Command], paths: Paths) -> int:
@@ -36,11 +36,13 @@ def count_plain_edits(commands: Sequence[Command], paths: Paths) -> int:
 
 def _check(command: Command, paths: Paths, arrivals: list[Path]) -> None:
     operands = [_writable(operand, paths) for operand in _operands(command)]
-    program, touched = command.words[0], list(operands)
+    program = command.words[0]
+    touched = list(operands)
     sources = {"mv": operands[:-1], "rm": operands, "mkdir": []}[program]
     for source in sources:
         # What an earlier move brings here is not on the disk yet to be checked.
-        if source == paths.root or is_within(source, arrivals) or any(source in a.parents for a in arrivals):
+        holds_an_arrival = any(source in arrival.parents for arrival in arrivals)
+        if source == paths.root or is_within(source, arrivals) or holds_an_arrival:
             raise _NotPlainError
         contents = list(_tree(source))
         touched += contents
@@ -84,7 +86,8 @@ def _tree(top: Path) -> Iterator[Path]:
     count = 0
     for folder, folders, files in os.walk(top):
         folders[:] = [name for name in folders if name != "__pycache__"]
-        if (count := count + len(folders) + len(files)) > _MAX_FILES:
+        count += len(folders) + len(files)
+        if count > _MAX_FILES:
             raise _NotPlainError
         yield from (Path(folder, name) for name in (*folders, *files))
 

@@ -8,21 +8,8 @@ from agent.permissions.shell.parse import Command, parse
 # Programs that run their arguments as a command, and those that run a string as a script.
 _WRAPPERS = {
     *("env", "xargs", "sudo", "doas", "nohup", "time", "timeout", "nice", "ionice", "setsid", "stdbuf"),
-    *(
-        "command",
-        "builtin",
-        "exec",
-        "eval",
-        "watch",
-        "find",
-        "busybox",
-        "flock",
-        "uv",
-        "uvx",
-        "poetry",
-        "npx",
-        "bundle",
-    ),
+    *("command", "builtin", "exec", "eval", "watch", "find", "busybox", "flock"),
+    *("uv", "uvx", "poetry", "npx", "bundle"),
 }
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "eval", "su", "watch", "trap", "env"}
 _MAX_WRAPPER_WORDS = 32
@@ -30,27 +17,11 @@ _MAX_WRAPPER_WORDS = 32
 # Whoever approves one of these for good means it with other arguments too.
 _ROUTINE = {
     *("ls", "cat", "head", "tail", "wc", "grep", "diff", "echo", "pwd", "which", "cd"),
-    *(
-        "pytest",
-        "python -m pytest",
-        "python3 -m pytest",
-        "mypy",
-        "ruff check",
-        "ruff format",
-        "tsc",
-        "eslint",
-    ),
+    *("pytest", "python -m pytest", "python3 -m pytest"),
+    *("mypy", "ruff check", "ruff format", "tsc", "eslint"),
     *("git status", "git diff", "git log", "git show", "git blame", "npm test"),
-    *(
-        "cargo build",
-        "cargo check",
-        "cargo test",
-        "cargo clippy",
-        "cargo fmt",
-        "go build",
-        "go test",
-        "go vet",
-    ),
+    *("cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt"),
+    *("go build", "go test", "go vet"),
 }
 
 
@@ -61,17 +32,22 @@ def first_match(text: str, globs: Iterable[str]) -> str | None:
 
 def routine_glob(command: Command) -> str | None:
     """The glob that "always" stands for, where more than this very command is safe to assume."""
-    starts = (" ".join(command.words[:length]) for length in (1, 2, 3))
-    return (
-        None if command.assignments else next((f"{start} *" for start in starts if start in _ROUTINE), None)
-    )
+    if command.assignments:
+        return None
+    for length in (1, 2, 3):
+        start = " ".join(command.words[:length])
+        if start in _ROUTINE:
+            return f"{start} *"
+    return None
 
 
 def readings(text: str) -> Iterator[str]:
     """Every command that the text may run, in each form that a deny glob might be written for."""
-    pending, seen = [text], {text}
+    pending = [text]
+    seen = {text}
     while pending:
-        yield (source := pending.pop()).strip()
+        source = pending.pop()
+        yield source.strip()
         script = parse(source)
         yield from map(str, (*script.commands, *script.redirections))
         runs_scripts = False
@@ -91,6 +67,10 @@ def readings(text: str) -> Iterator[str]:
 
 def _unwrapped(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     """Wrappers differ in their options, so the wrapped command may start at any word."""
-    if words:
-        wraps = words[0].rpartition("/")[2] in _WRAPPERS
-        yield from (words[start:] for start in range(min(len(words), _MAX_WRAPPER_WORDS) if wraps else 1))
+    if not words:
+        return
+    yield words
+    program = words[0].rpartition("/")[2]
+    if program in _WRAPPERS:
+        for start in range(1, min(len(words), _MAX_WRAPPER_WORDS)):
+            yield words[start:]
