@@ -7,18 +7,22 @@ import subprocess
 import sysconfig
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from agent.code.committed import committed_but_ignored
+from agent.code.source_file import refuse_binary
 from agent.core.errors import ToolError
+from agent.core.file_kinds import source_first
 from agent.workspace.paths import Paths
 
 TIME_LIMIT = 60
 MAX_PATTERN_CHARACTERS = 10_000
+_GLANCE_SECONDS = 2
 _FILES_PER_RUN = 500
 _LINE_WIDTH = 160
 _REDACTED_REACH = 1000
@@ -31,6 +35,8 @@ class PatternError(ToolError):
 
 @dataclass(frozen=True)
 class Pattern:
+    """What to search for, with the flags that say how to read it."""
+
     text: str
     flags: tuple[str, ...] = ()
 
@@ -46,6 +52,8 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Match:
+    """One line that a search found."""
+
     path: str
     line: int
     text: str
@@ -55,13 +63,27 @@ class Match:
 def repository_files(paths: Paths, under: Path | None = None) -> list[str]:
     """Sorted names, without ignored and secret files."""
     output = b"".join(_run(paths, ["--files", *_walk(paths, under)]))
-    return sorted(filter(lambda name: _visible(paths, name), map(_name, output.split(b"\0")[:-1])))
+    names = {*map(_name, output.split(b"\0")[:-1]), *committed_but_ignored(paths, under)}
+    return sorted(name for name in names if _visible(paths, name))
 
 
 def count_matches(paths: Paths, pattern: Pattern, under: Path | None = None) -> dict[str, int]:
     """Matching lines by file."""
-    counts = _counts(_run(paths, ["--count", *pattern.arguments(), *_walk(paths, under)]))
-    return {name: count for name, count in counts if _visible(paths, name)}
+    arguments = ["--count", *pattern.arguments()]
+    walked = _run(paths, [*arguments, *_walk(paths, under)])
+    named = _run_on(paths, arguments, [n for n in committed_but_ignored(paths, under) if _is_text(paths, n)])
+    return {name: count for name, count in _counts(chain(walked, named)) if _visible(paths, name)}
+
+
+def ignored_files_matching(paths: Paths, pattern: Pattern, under: Path) -> list[str]:
+    """For a search that found nothing. It looks only briefly, as ignored folders can be huge."""
+    arguments = ["--count", "--max-count=1", "--no-ignore", *pattern.arguments(), *_walk(paths, under)]
+    records = []
+    with suppress(ToolError):
+        for record in _run(paths, ["--line-buffered", *arguments], _GLANCE_SECONDS):
+            records.append(record)
+    names = [name for name, _ in _counts(iter(records)) if _visible(paths, name)]
+    return sorted(names, key=source_first)
 
 
 def files_matching(paths: Paths, pattern: Pattern, files: Sequence[str]) -> set[str]:
@@ -127,6 +149,15 @@ def _visible(paths: Paths, name: str) -> bool:
     return spellable and "/.git/" not in f"/{name}/" and not paths.is_secret(name)
 
 
+def _is_text(paths: Paths, name: str) -> bool:
+    """ripgrep passes over binary files only when it finds them itself."""
+    try:
+        refuse_binary(paths.root / name, name)
+    except ToolError:
+        return False
+    return True
+
+
 def _walk(paths: Paths, under: Path | None) -> list[str]:
     """The arguments that choose the files."""
     flags = ["--hidden", "--glob=!.git"]
@@ -153,7 +184,7 @@ def _run_on(paths: Paths, arguments: list[str], files: Sequence[str]) -> Generat
         yield from _run(paths, [*arguments, "--", *map(_operand, files[at : at + _FILES_PER_RUN])])
 
 
-def _run(paths: Paths, arguments: list[str]) -> Generator[bytes, None, None]:
+def _run(paths: Paths, arguments: list[str], seconds: float | None = None) -> Generator[bytes, None, None]:
     """Lines of output. Closing the generator ends the search."""
     command = [
         executable(),
@@ -174,7 +205,7 @@ def _run(paths: Paths, arguments: list[str]) -> Generator[bytes, None, None]:
         ) as process,
     ):
         assert process.stdout
-        timer = threading.Timer(TIME_LIMIT, process.kill)
+        timer = threading.Timer(seconds or TIME_LIMIT, process.kill)
         timer.daemon = True
         timer.start()
         try:

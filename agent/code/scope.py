@@ -16,6 +16,8 @@ _MAX_WILDCARDS = 6
 
 @dataclass(frozen=True)
 class Scope:
+    """A file or a folder, and the glob that narrows it."""
+
     base: Path
     prefix: str = ""
     """What the names of the files under `base` begin with."""
@@ -27,11 +29,11 @@ class Scope:
 
 def find_scope(paths: Paths, spelling: str) -> Scope:
     spelling = spelling or "."
-    base, glob = paths.for_reading(spelling), None
+    base = paths.for_reading(spelling)
+    glob = None
     if not base.exists():
-        # Only now is it a glob: brackets are common in real names, such as pages/[id].tsx.
         parts = spelling.split("/")
-        wild = next((at for at, part in enumerate(parts) if re.search(r"[*?\[{]", part)), None)
+        wild = _first_wild_part(paths, parts)
         if wild is None:
             raise no_such_file(paths, spelling)
         base = paths.for_reading("/".join(parts[:wild]) or ".")
@@ -39,6 +41,14 @@ def find_scope(paths: Paths, spelling: str) -> Scope:
             raise no_such_file(paths, "/".join(parts[:wild]))
         glob = _compile(("/" if wild else "") + "/".join(parts[wild:]))
     return Scope(base, "" if base == paths.root else paths.name(base) + "/", glob)
+
+
+def _first_wild_part(paths: Paths, parts: list[str]) -> int | None:
+    """A name that exists is no pattern: brackets are common in real ones, such as app/[id]/page.tsx."""
+    for at, part in enumerate(parts):
+        if re.search(r"[*?\[{]", part) and not paths.for_reading("/".join(parts[: at + 1])).exists():
+            return at
+    return None
 
 
 def _compile(glob: str) -> GitIgnoreSpec:
@@ -51,6 +61,8 @@ def _compile(glob: str) -> GitIgnoreSpec:
     ):
         raise ToolError(f"A glob takes at most {_MAX_WILDCARDS} stars and {_MAX_ALTERNATIVES} alternatives.")
     try:
-        return GitIgnoreSpec.from_lines(globs)
+        # Further down, too, a part such as [id] may be a name as well as a choice of letters.
+        as_names = [each.replace("[", r"\[").replace("]", r"\]") for each in globs]
+        return GitIgnoreSpec.from_lines([*globs, *as_names])
     except (ValueError, re.error):
         raise ToolError(f"{glob:.200} is not a valid glob. One looks like src/**/*.py.") from None

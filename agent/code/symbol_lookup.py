@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from agent.code.ripgrep import Pattern, count_matches, files_matching
@@ -22,6 +23,7 @@ _MOST_BYTES = 20_000_000
 _LONG_SHOT_BYTES = 150_000
 _ASSIGNS = r"^\s*([\w<>\[\]?*]+ +)*\$?NAME *([:=][^=]|[,(;{]|$)"
 _SECONDARY = {"impl", "extension", "declaration", "constructor", "test"}
+_OVERLOAD = re.compile(r"^\s*@(\w+\.)?overload\b", re.MULTILINE)
 _TYPE_WORDS = {"class", "struct", "enum", "interface", "trait", "type", "record", "protocol", "module"}
 _FUNCTION_WORDS = {"def", "fn", "func", "fun", "function", "method"}
 
@@ -58,7 +60,7 @@ class Hit:
     data: bytes = field(repr=False)
     """The whole file, as it was parsed."""
 
-    @property
+    @cached_property
     def code(self) -> Code:
         lines = split_lines(as_shown(self.data))[self.definition.start - 1 : self.definition.end]
         return Code(self.path, self.definition.start, "".join(f"{line}\n" for line in lines))
@@ -66,7 +68,12 @@ class Hit:
     @property
     def is_secondary(self) -> bool:
         """Such as a prototype or a constructor, beside the real thing."""
-        return self.definition.kind in _SECONDARY
+        return self.definition.kind in _SECONDARY or self.is_overload
+
+    @cached_property
+    def is_overload(self) -> bool:
+        """One of Python's signatures for type checkers, which has no body."""
+        return b"overload" in self.data and bool(_OVERLOAD.search(self.code.text.partition("def ")[0]))
 
 
 @dataclass

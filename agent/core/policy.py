@@ -14,6 +14,7 @@ _TAKEN_ON_FALLBACK = """
     name description fallback compact_tool_result outline_large_files large_file_tokens result_tokens
     read_tokens batch_tokens deduplicate_lines context_summary fold fold_patience fold_every keep_steps
     state_code_tokens context_slim_threshold model_summary state_code_steps search_tokens
+    abridged_tokens listed_matches
 """.split()  # noqa: SIM905
 
 
@@ -46,6 +47,9 @@ class Policy(Schema):
     compact_tool_result: bool = True
     outline_large_files: bool = True
     large_file_tokens: PositiveInt = 2000
+    abridged_tokens: NonNegativeInt = 3500
+    listed_matches: NonNegativeInt = 60
+    show_viewed_text: bool = True
     result_tokens: PositiveInt = 600
     search_tokens: PositiveInt = 400
     read_tokens: PositiveInt = 12_000
@@ -106,6 +110,7 @@ class Policy(Schema):
             "opening_code_tokens": room // 6,
             "opening_feature_tokens": room // 12,
             "large_file_tokens": room // 5,
+            "abridged_tokens": room // 5,
             "result_tokens": room // 8 if self.compact_tool_result else room // 4,
             "search_tokens": room // 8,
             "read_tokens": room // 4,

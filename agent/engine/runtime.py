@@ -61,6 +61,7 @@ class Runtime:
             self.show_output,
             delegate,
             kept=self._kept,
+            task=self.recorder.transcript.state.open_request,
         )
 
     def new_budget(self, policy: Policy) -> Budget:

@@ -46,6 +46,8 @@ class ToolContext:
     """Puts a question to a sub-agent and returns its conclusion."""
     kept: KeptTexts = field(default_factory=KeptTexts)
     """The new text of this model's failed edits."""
+    task: str = ""
+    """What the user has asked for, which tells what matters in a large file."""
 
     @property
     def paths(self) -> Paths:

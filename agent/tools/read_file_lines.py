@@ -1,9 +1,11 @@
 """Exact lines of a file, or the outline of a large one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from agent.code.missing_paths import no_such_file
+from agent.code.ranking.pieces import File
 from agent.code.source_file import SourceFile, open_source
 from agent.code.syntax.outline import entries
 from agent.core.errors import ToolError
@@ -14,6 +16,7 @@ from agent.tools.answers import call, counted
 from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.list_files import list_files
 from agent.tools.reading.file_outline import outline_text
+from agent.tools.reading.large_code import abridged, beside_outline
 from agent.workspace.text import as_shown
 
 # A longer line is minified code or data, and is shown only when it is asked for alone.
@@ -26,13 +29,16 @@ def read_file_lines(
     context: ToolContext, path: str, start_line: int | None = None, end_line: int | None = None
 ) -> Outcome:
     file = context.paths.for_reading(path)
-    name, policy = context.paths.name(file), context.policy
+    name = context.paths.name(file)
+    policy = context.policy
     if file.is_dir():
         header = f"{name} is a folder."
         policy = policy.model_copy(update={"result_tokens": policy.result_tokens - count_tokens(header) - 1})
         listing = list_files(replace(context, policy=policy), path)
         return replace(listing, parts=(header, *listing.parts))
     if not file.exists():
+        if "*" in path:
+            return list_files(context, path)
         raise no_such_file(context.paths, path)
     with open_source(file, name) as source:
         if not source.line_count:
@@ -41,7 +47,7 @@ def read_file_lines(
         if start_line is None and end_line is None and policy.outline_large_files:
             text = None if source.data is None else as_shown(source.data)
             if text is None or not fits(text, policy.large_file_tokens):
-                return Outcome(_overview(context, source, text or ""), raw=text)
+                return _large_file(context, source, text)
         start, end = _range(source, start_line, end_line)
         outcome = Outcome(_excerpt(context, source, start, end, policy.read_tokens))
         context.workspace.redactor.learn_keys(source.data or b"", outcome.text)
@@ -60,14 +66,24 @@ def _range(source: SourceFile, start: int | None, end: int | None) -> tuple[int,
     return max(start, 1), min(end, total)
 
 
-def _overview(context: ToolContext, source: SourceFile, text: str) -> tuple[Part, ...]:
+def _large_file(context: ToolContext, source: SourceFile, text: str | None) -> Outcome:
+    file = File(source.name, text or "")
+    whole = range(1, len(file.lines) + 1)
+    parts = abridged(context, file, whole) or _overview(context, source, file)
+    outcome = Outcome(tuple(parts), raw=text)
+    if source.data and any(isinstance(part, Code) for part in parts):
+        context.seen.record(source.name, source.data)
+        context.workspace.redactor.learn_keys(source.data, outcome.text)
+    return outcome
+
+
+def _overview(context: ToolContext, source: SourceFile, file: File) -> Sequence[Part]:
     policy = context.policy
-    outline = entries(source.name, text)
+    outline = entries(file.path, file.text)
     if source.line_count > 3 and (len(outline) > 1 or (outline and outline[0].members)):
-        header = (
-            f"{source.name}: outline of {source.line_count} lines. Give start_line and end_line for text."
-        )
-        return (outline_text(source.name, header, outline, policy.result_tokens),)
+        header = f"{file.path}: outline of {source.line_count} lines. Give start_line and end_line for text."
+        nearest = beside_outline(context, file, range(1, len(file.lines) + 1))
+        return [outline_text(file.path, header, outline, policy.result_tokens), *nearest]
     cap = min(policy.large_file_tokens // 2, policy.read_tokens)
     return _excerpt(context, source, 1, source.line_count, cap)
 

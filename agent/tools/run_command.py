@@ -7,6 +7,7 @@ from agent.core.outcome import Outcome
 from agent.core.tokens import fits
 from agent.core.traits import Traits
 from agent.permissions.requests import RunCommand
+from agent.permissions.shell.viewing import only_views
 from agent.testing.logs.compact import compact
 from agent.testing.logs.framing import framed, pointer, room, status
 from agent.testing.logs.lines import relative_to, without_escapes
@@ -27,12 +28,20 @@ async def run_command(context: ToolContext, command: str, timeout: float = 120) 
         raise ToolError("timeout must be a positive number of seconds.")
     timeout = min(timeout, MAX_TIMEOUT)
     finished = await context.workspace.shell.run(command, timeout, context.on_output)
-    raw, cap, ok = finished.output, context.policy.result_tokens, finished.exit_code == 0
+    raw = finished.output
+    cap = context.policy.result_tokens
+    ok = finished.exit_code == 0
     first = status(finished, timeout)
     if finished.exit_code is None and timeout < MAX_TIMEOUT:
         first += "; pass a larger timeout if it needs longer"
     whole = "\n".join(filter(None, (first, finished.hint, without_escapes(raw).removesuffix("\n"))))
     if not context.policy.compact_tool_result or fits(whole, cap):
+        return Outcome((whole,), ok=ok)
+    if (
+        context.policy.show_viewed_text
+        and only_views(command)
+        and fits(whole, context.policy.read_tokens // 3)
+    ):
         return Outcome((whole,), ok=ok)
     last = pointer(raw)
     shortened = relative_to(context.paths.root, raw)

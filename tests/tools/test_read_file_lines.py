@@ -52,7 +52,7 @@ def test_prose_is_outlined_by_its_headings(context, repo, name, top, expected):
 
 @pytest.mark.parametrize("piece", ["def f{}(): ...\n", "class C{}:\n" + "    def method(self): ...\n" * 40])
 def test_an_outline_stays_within_the_cap_and_says_what_is_left(context, repo, piece):
-    repo.write("a.py", "".join(map(piece.format, range(600))))
+    repo.write("a.py", "".join(map(piece.format, range(900))))
     text = read_file_lines(context, "a.py").text
     assert count_tokens(text) <= context.policy.result_tokens
     assert re.search(r'\d+ more: read_file_lines\(path="a.py", start_line=\d+\)', text)
