@@ -1,8 +1,9 @@
 """Decides when old steps give way to the task state, and how deep the cut goes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from agent.context.layer import write_layer
+from agent.context.layer import PROSE_TOKENS, write_layer
 from agent.context.retention import live_tokens, retain
 from agent.context.transcript import Transcript
 from agent.core.errors import FarthingError
@@ -14,7 +15,8 @@ _LEAST_FREED = 1000
 _LEAST_SHARE = 0.15
 # A forced fold aims this far below the limit, or the next step would force another.
 _HEADROOM = 0.7
-_PROSE_TOKENS = 400
+# A message that has taken fewer steps is likely to end soon, and its end is the better place to fold.
+_SHORT_MESSAGE_STEPS = 8
 
 
 class DoesNotFitError(FarthingError):
@@ -79,29 +81,49 @@ def forced_fold(transcript: Transcript, reason: FoldReason) -> Folded:
 
 
 def _priced(transcript: Transcript) -> Folded | None:
-    """Folds once the tokens that could have gone have cost as much to carry as the rewrite will.
+    """How many requests remain is unknown, so what has happened so far stands in for what will."""
+    policy = transcript.policy
+    state = transcript.state
+    steps_in_message = state.step - state.opened_at
+    if policy.fold_between_messages and state.opened_at and steps_in_message < _SHORT_MESSAGE_STEPS:
+        if steps_in_message:
+            return None
+        # The conversation is taken to be half way, and each dropped token is spared all that is to come.
+        return _best_fold(transcript, 1, lambda step: state.step)
+    # Within a task, fold once the tokens that could have gone have cost as much to carry as the rewrite will.
+    through = state.step - policy.keep_steps
+    return _best_fold(transcript, policy.keep_steps, lambda step: through - step + 1)
 
-    How many requests remain is unknown, so what has been spent stands in for what would be.
-    """
-    model, policy, state = transcript.configured.model, transcript.policy, transcript.state
-    carry, fresh = transcript.experience.rates(model.prices, transcript.request().tokens)
-    through, blocks = state.step - policy.keep_steps, transcript.blocks
-    live = live_tokens(state, through, policy)
+
+def _best_fold(
+    transcript: Transcript, keep_steps: int, requests_spared: Callable[[int], int]
+) -> Folded | None:
+    """`requests_spared` says how many times a dead token of a given step would be carried."""
+    policy = transcript.policy
+    blocks = transcript.blocks
+    through = transcript.state.step - keep_steps
+    carry, fresh = transcript.experience.rates(
+        transcript.configured.model.prices, transcript.request().tokens
+    )
+    live = live_tokens(transcript.state, through, policy)
     penalty = policy.fold_patience * (fresh - carry)
     # The newest step is read anew with or without a fold.
     kept = sum(transcript.block_tokens(block) for block in blocks[:-1] if block.step > through)
-    gain, best, best_gain = -penalty * (_PROSE_TOKENS + kept), None, 0.0
+    gain = -penalty * (PROSE_TOKENS + kept)
+    best = None
+    best_gain = 0.0
     # Leaving the first blocks alone saves rewriting their code, so every starting point is weighed.
     for index, block in reversed(list(enumerate(blocks))):
         if block.step <= through:
             dead = max(transcript.block_tokens(block) - live[block.step], 0)
             moved = live[block.step] + (live[0] if index == 0 else 0)
-            gain += dead * carry * (through - block.step + 1) - moved * penalty
+            gain += dead * carry * requests_spared(block.step) - moved * penalty
             if gain > best_gain:
-                best, best_gain = index, gain
+                best = index
+                best_gain = gain
     if best is None:
         return None
-    fold = _plan(transcript, "price", blocks_kept=best)
+    fold = _plan(transcript, "price", keep_steps, blocks_kept=best)
     return fold if _worthwhile(fold) else None
 
 
@@ -157,8 +179,7 @@ def _plan(
     if code_tokens is not None:
         policy = policy.model_copy(update={"state_code_tokens": code_tokens})
     code = retain(state, transcript.dropped_by(blocks_kept, through), through, policy)
-    prose = min(_PROSE_TOKENS, policy.result_tokens)
-    layer = write_layer(state, transcript.covered(blocks_kept), through, code, prose)
+    layer = write_layer(state, transcript.covered(blocks_kept), through, code, policy)
     fold = Folded(reason, through, blocks_kept, layer)
     after = transcript.render(*transcript.after(fold))
     return replace(fold, tokens_before=transcript.request().tokens, tokens_after=after.tokens)

@@ -3,19 +3,23 @@
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice, takewhile
 
-from agent.context.state import Entry, TaskState
+from agent.context.state import Answer, Entry, TaskState
 from agent.core.hints import hint
 from agent.core.outcome import Code, Part
+from agent.core.policy import Policy
 from agent.core.resources import phrases
-from agent.core.tokens import take_lines
+from agent.core.tokens import count_tokens, take_lines
 
+PROSE_TOKENS = 400
+"""For the list of steps. Notes get twice as much."""
 _MOST_PATHS = 20
 
 
 def write_layer(
-    state: TaskState, after: int, through: int, code: list[Code], prose_tokens: int
+    state: TaskState, after: int, through: int, code: list[Code], policy: Policy
 ) -> tuple[Part, ...]:
-    """Covers the steps above `after`, up to `through`. Steps and notes each get `prose_tokens`."""
+    """Covers the steps above `after`, up to `through`."""
+    prose_tokens = min(PROSE_TOKENS, policy.result_tokens)
     words = phrases("state")
 
     def within(entries: Iterable[Entry | None]) -> list[Entry]:
@@ -28,7 +32,7 @@ def write_layer(
     first = max(after, 0) + 1
     output_hint = hint("folded_output", last=through).text
     lines = [words["heading"].format(first=first, last=through, output_hint=output_hint)]
-    lines += [entry.text for entry in within(state.lasting)]
+    lines += _lasting_lines(within(state.lasting), policy.state_answer_tokens)
     if state.summary and state.summary.step > after:
         lines.append(words["summary"].format(text=state.summary.text))
 
@@ -49,6 +53,21 @@ def write_layer(
     if code:
         lines.append(words["code"])
     return ("\n".join(lines), *code)
+
+
+def _lasting_lines(entries: list[Entry], room: int) -> list[str]:
+    """Any answer may be what a later message builds on, so all stay whole as far as there is room.
+
+    Possible plans have the first claim on it, and then the newest.
+    """
+    answers = [entry for entry in entries if isinstance(entry, Answer)]
+    whole: dict[Entry, str] = {}
+    for answer in sorted(answers, key=lambda answer: (answer.is_report, -answer.step)):
+        tokens = count_tokens(answer.whole)
+        if tokens <= room:
+            room -= tokens
+            whole[answer] = answer.whole
+    return [whole.get(entry, entry.text) for entry in entries]
 
 
 def _newest_first(notes: list[Entry], after: int, through: int) -> Iterator[str]:

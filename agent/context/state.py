@@ -1,10 +1,12 @@
 """The task state: what the runtime knows about the work, derived from events alone."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field
 
 from agent.context.code import CodeInView
 from agent.core.clipping import clip
+from agent.core.hints import hint
 from agent.core.outcome import Code, Outcome, Part, join_parts
 from agent.core.resources import phrases
 from agent.events import (
@@ -20,32 +22,52 @@ from agent.events import (
     UserMessage,
 )
 
+_SHORT_ANSWER = 400
+
 
 @dataclass(frozen=True)
 class Entry:
+    """Some words for the task state, and the step at which they arose."""
+
     step: int
     text: str
 
 
+@dataclass(frozen=True)
+class Answer(Entry):
+    """What the model told the user at the end of a message. `text` is the short form."""
+
+    whole: str
+    is_report: bool
+    """It tells of changes that were made. Otherwise it may be a plan that is yet to be carried out."""
+
+
 @dataclass
 class StepRecord:
+    """What one reply said and did, in a line."""
+
     number: int
     remark: str
     actions: list[str] = field(default_factory=list)
     handles: list[str] = field(default_factory=list)
+    answer: str = ""
 
     def __str__(self) -> str:
-        return f"{self.number}. " + "; ".join(filter(None, [self.remark, *self.actions]))
+        counts = Counter(self.actions)
+        actions = [action if count == 1 else f"{action} ({count} times)" for action, count in counts.items()]
+        return f"{self.number}. " + "; ".join(filter(None, [self.remark, *actions]))
 
 
 @dataclass
 class TaskState:
+    """The facts that a fold draws on."""
+
     steps: list[StepRecord] = field(default_factory=lambda: [StepRecord(0, "")])
     """Step 0 is what came before the first reply."""
     requests: list[Entry] = field(default_factory=list)
     """The user's words, verbatim."""
     lasting: list[Entry] = field(default_factory=list)
-    """What no fold may drop, in order: later requests, which are done, and instructions."""
+    """What no fold may drop, in order: later requests, their answers, and instructions."""
     notes: list[Entry] = field(default_factory=list)
     next_steps: Entry | None = None
     summary: Entry | None = None
@@ -57,6 +79,8 @@ class TaskState:
     outdated: set[str] = field(default_factory=set)
     """Changed by someone else, and not read or written since."""
     open_request: str = ""
+    opened_at: int = 0
+    """The step after which the open request came."""
 
     @property
     def step(self) -> int:
@@ -80,10 +104,24 @@ class TaskState:
             case Summarised():
                 self.summary = Entry(self.step, event.text)
             case Result(status="done" | "unverified") if self.open_request:
-                request, answer = clip(self.open_request, 120), clip(event.answer, 400)
-                done = phrases("state")["done"].format(request=request, answer=answer)
-                self.lasting.append(Entry(self.step, done))
-                self.open_request, self.next_steps = "", None
+                self._close_request(event)
+
+    def _close_request(self, result: Result) -> None:
+        is_report = bool(result.changed_files)
+        wording = phrases("state")["done" if is_report else "answered"]
+        request = clip(self.open_request, 120)
+        whole = wording.format(request=request, answer=result.answer)
+        short = whole
+        if len(result.answer) > _SHORT_ANSWER:
+            rest = hint("whole_output", handle=f"step-{self.step}").text
+            short = wording.format(request=request, answer=f"{clip(result.answer, _SHORT_ANSWER)} ({rest})")
+        self.lasting.append(Answer(self.step, short, whole, is_report))
+        self.steps[-1].answer = result.answer
+        self.steps[-1].remark = "(your answer)"
+        self.open_request = ""
+        # Steps that were noted while planning are for later messages.
+        if is_report and self.next_steps and self.next_steps.step > self.opened_at:
+            self.next_steps = None
 
     def _lose_sight(self, event: FilesChanged | Outdated) -> None:
         paths = event.paths if isinstance(event, Outdated) else [change.path for change in event.changes]
@@ -100,6 +138,7 @@ class TaskState:
             self.lasting.append(Entry(self.step, phrases("state")["request"].format(text=message.text)))
         if not message.steering:
             self.open_request = message.text
+            self.opened_at = self.step
 
     def _notice_mentions(self, reply: Reply) -> None:
         """A file that the model names is still on its mind."""

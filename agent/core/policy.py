@@ -60,11 +60,13 @@ class Policy(Schema):
     context_summary: bool = True
     fold: Literal["priced", "always", "periodic"] = "priced"
     fold_patience: PositiveFloat = 1.5
+    fold_between_messages: bool = True
     fold_every: PositiveInt = 5
     keep_steps: PositiveInt = 2
     context_slim_threshold: PositiveInt | None = None
     state_code_tokens: NonNegativeInt = 40_000
     state_code_steps: PositiveInt = 36
+    state_answer_tokens: NonNegativeInt = 8000
     model_summary: bool = False
 
     # Budgets
@@ -116,6 +118,7 @@ class Policy(Schema):
             "read_tokens": room // 4,
             "batch_tokens": room // 3,
             "state_code_tokens": room // 4,
+            "state_answer_tokens": room // 4,
         }
         if window:
             ceilings["max_completion_tokens_per_turn"] = window // 4

@@ -76,7 +76,8 @@ class Recorder:
         if (named := re.fullmatch(r"step-(\d{1,9})", handle)) and int(named[1]) < len(steps):
             step = steps[int(named[1])]
             outputs = (self._outputs.load(stored) or "(no longer stored)" for stored in step.handles)
-            return "\n".join(f"[{name}]\n{text}" for name, text in zip(step.actions, outputs, strict=True))
+            results = [f"[{name}]\n{text}" for name, text in zip(step.actions, outputs, strict=True)]
+            return "\n".join(filter(None, [*results, step.answer]))
         return self._outputs.load(handle)
 
 

@@ -3,7 +3,7 @@ import pytest
 from agent.context.comments import long_comments
 from agent.context.folding import forced_fold
 from agent.core.accounting import Prices, Split, Usage
-from agent.events import Billed, ModelProfile
+from agent.events import Billed, ModelProfile, UserMessage
 from tests.context.sessions import CACHING, Journal
 
 
@@ -99,3 +99,26 @@ def test_only_long_comments_and_docstrings_count_as_such():
 
     assert long_comments(dict(enumerate(source, 1))) == {1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12}
     assert long_comments(dict(enumerate(source[1:6], 1))) == set()
+
+
+@pytest.mark.parametrize(("between_messages", "places"), [(True, {0}), (False, {0, 1, 2})])
+def test_a_conversation_is_folded_where_a_message_starts(between_messages, places):
+    journal = Journal(fold_between_messages=between_messages)
+    folded_at = set()
+    for message in range(20):
+        for place in range(3):
+            if journal.fold_if_due():
+                folded_at.add(place)
+            journal.step(journal.noise(60))
+        journal.emit(UserMessage(f"And now number {message}."))
+
+    assert folded_at
+    assert folded_at <= places
+    assert between_messages or folded_at != {0}
+
+
+def test_a_repeated_call_is_listed_once():
+    journal = Journal()
+    journal.step(*(journal.noise(1) for _ in range(10)))
+
+    assert str(journal.transcript.state.steps[1]) == "1. tool (10 times)"

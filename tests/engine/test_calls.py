@@ -71,7 +71,9 @@ def test_calls_can_be_carried_as_text(farthing, buggy):
     run = farthing.fix([json.dumps(PATCH), "Done."])
 
     assert "tools" not in run.provider.requests[0]
-    assert "patch_file(path, edits: [{old, after, before, symbol, new, all}])" in run.requests[0][0]["content"]
+    assert (
+        "patch_file(path, edits: [{old, after, before, symbol, new, all}])" in run.requests[0][0]["content"]
+    )
     assert [message["role"] for message in run.requests[1]] == ["system", "user", "assistant", "user"]
     assert run.code == 0
 

@@ -85,7 +85,7 @@ def test_a_later_task_survives_folds_and_the_earlier_is_marked_done(farthing, mo
 
     assert len(folds(run)) >= 3
     assert TASK in run.text()
-    assert 'Done, needs no more work: "Make add add."' in run.text()
+    assert 'Finished: "Make add add."' in run.text()
 
 
 def test_an_overflow_causes_a_deeper_fold_and_a_retry(farthing, modules):
@@ -177,3 +177,34 @@ def test_replay_under_the_same_policy_gives_the_same_requests(farthing, modules,
     assert folds(run)
     assert list(map(gist, dumped)) == list(map(gist, run.requests))
     assert json.loads(replayed.out)["policies"][1]["bill_ratio"] == 1
+
+
+PLAN = "\n".join(
+    f"{n}. Move the handling of case {n} into its own function, and cover it." for n in range(1, 9)
+)
+
+
+def test_an_accepted_plan_and_its_next_steps_stay_whole_through_folds(farthing, modules):
+    planning = [call("note", next_steps="Start with case 1."), PLAN]
+    farthing.ask(planning, "--policy", "state", task="Plan the split.")
+    farthing.fix([FIX, "Step 1 is done."], "--continue", task="Do step 1.")
+    run = farthing.fix([*map(read, range(4)), "Done."], "--continue", task="Do the others.")
+
+    assert len(folds(run)) >= 3
+    assert PLAN in run.text()
+    assert "Start with case 1." in run.text()
+    assert 'Finished: "Do step 1."' in run.text()
+    assert 'Finished: "Plan' not in run.text()
+
+
+def test_with_little_room_a_plan_outlasts_a_newer_report_which_can_be_fetched(farthing, modules):
+    report = PLAN.replace("Move", "Moved")
+    farthing.ask([PLAN], "--policy", "state", "--set", "state_answer_tokens=200", task="Plan the split.")
+    farthing.fix([FIX, report], "--continue", task="Do step 1.")
+    fetch = call("read_output", handle="step-3")
+    run = farthing.fix([read(0), read(1), fetch, "Done."], "--continue", task="Go on.")
+
+    assert PLAN in run.text(2)
+    assert report not in run.text(2)
+    assert 'read_output(handle="step-3")' in run.text(2)
+    assert report in run.results[2]
