@@ -132,6 +132,8 @@ class Outcome:
     note: Note | None = None
     closing_words: str = ""
     """The model holds the task to be done, and this is its answer if the work passes its check."""
+    unquoted_tokens: int = 0
+    """How much more the model would have written to make these edits by quoting the old text."""
 
     @property
     def text(self) -> str:

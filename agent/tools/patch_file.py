@@ -40,6 +40,7 @@ def patch_file(
     before: str | None = None,
     symbol: str | None = None,
     all: bool = False,
+    encoding: str = "",
 ) -> Outcome:
     """Models borrow `end_line` from reading. It adds nothing, since `old` says how far the edit goes."""
     arguments = {
@@ -49,13 +50,17 @@ def patch_file(
         "patch": patch,
         "edits": edits,
         "start_line": start_line,
+        "after": after,
+        "before": before,
+        "symbol": symbol,
+        "all": all,
+        "encoding": encoding,
     }
-    arguments |= {"after": after, "before": before, "symbol": symbol, "all": all}
     return _patch(context, arguments, is_preview=False)
 
 
 def _patch(context: ToolContext, arguments: Mapping[str, Any], is_preview: bool) -> Outcome:
-    drafts = Drafts(context, "Patched")
+    drafts = Drafts(context, "Patched", arguments.get("encoding", ""))
     listed = _listed_edits(arguments)
     path = arguments.get("path", "")
     # A list that names a file for each edit is one change across files, so it lands whole or not at all.
@@ -110,8 +115,7 @@ def _read_edits(
     if patch := arguments.get("patch"):
         check_text(patch)
         return read_diff(patch, path, lambda name: os.path.lexists(context.paths.root / name))
-    edits = [read_edit(path, fields) for fields in listed]
-    if not edits:
-        fields = {"old": arguments.get("old"), "new": arguments.get("new")}
-        edits = [read_replacement(path, fields, arguments.get("start_line"))]
-    return [replace(edit, new=context.kept.resolve(edit.new)) for edit in edits]
+    if listed:
+        return [read_edit(path, fields) for fields in listed]
+    fields = {"old": arguments.get("old"), "new": arguments.get("new")}
+    return [read_replacement(path, fields, arguments.get("start_line"))]

@@ -26,7 +26,11 @@ _MAX_LONG_LINES = 3
 
 @tool(Declaration(Traits("read", "read")))
 def read_file_lines(
-    context: ToolContext, path: str, start_line: int | None = None, end_line: int | None = None
+    context: ToolContext,
+    path: str,
+    start_line: int | None = None,
+    end_line: int | None = None,
+    encoding: str = "",
 ) -> Outcome:
     file = context.paths.for_reading(path)
     name = context.paths.name(file)
@@ -40,9 +44,9 @@ def read_file_lines(
         if "*" in path:
             return list_files(context, path)
         raise no_such_file(context.paths, path)
-    with open_source(file, name) as source:
+    with open_source(file, name, encoding) as source:
         if not source.line_count:
-            context.seen.record(name, source.data or b"")
+            context.seen.record(name, source.stored)
             return Outcome((f"{name} is empty.",))
         if start_line is None and end_line is None and policy.outline_large_files:
             text = None if source.data is None else as_shown(source.data)
@@ -107,12 +111,14 @@ def _excerpt(context: ToolContext, source: SourceFile, start: int, end: int, cap
     parts = _merged(pieces, source.line_count)
     if (stop := start + len(pieces)) <= end:
         last = end if end < source.line_count else None
-        rest = call("read_file_lines", path=source.name, start_line=stop, end_line=last)
+        rest = call(
+            "read_file_lines", path=source.name, start_line=stop, end_line=last, encoding=source.encoding
+        )
         parts.append(f"{counted(end - stop + 1, 'more line')}: {rest}")
     if source.data is None:
         context.seen.forget(source.name)
     elif any(isinstance(part, Code) for part in parts):
-        context.seen.record(source.name, source.data)
+        context.seen.record(source.name, source.stored)
     return tuple(parts)
 
 

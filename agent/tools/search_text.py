@@ -121,7 +121,7 @@ def _learn_keys(context: ToolContext, matches: list[Match]) -> None:
     for name, found in groupby(matches, key=lambda match: match.path):
         if _MAY_BE_A_KEY.search(excerpt := "\n".join(match.text for match in found)):
             with suppress(ToolError), open_source(context.paths.for_reading(name), name) as source:
-                context.workspace.redactor.learn_keys(source.data or b"", excerpt)
+                context.workspace.redactor.learn_keys(source.stored, excerpt)
 
 
 def _views(

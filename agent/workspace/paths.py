@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 from pathspec import GitIgnoreSpec
 
@@ -14,6 +15,7 @@ from agent.core.errors import ToolError, UsageError
 from agent.settings.locations import REPOSITORY_CONFIG, config_folder, state_folder
 from agent.settings.trust import trust_folder
 from agent.workspace.secret_files import is_secret_file
+from agent.workspace.spellings import as_stored
 
 MAX_PATH_BYTES = 4095
 MAX_NAME_BYTES = 255
@@ -46,7 +48,8 @@ def system_bytes(text: str, role: str) -> bytes:
 
 
 def _fold(name: str) -> str:
-    """On macOS, another case is usually another spelling of the same file."""
+    """Accents have two spellings. On macOS, another case is usually the same file as well."""
+    name = normalize("NFC", name)
     return name.lower() if sys.platform == "darwin" else name
 
 
@@ -101,7 +104,7 @@ class Paths:
         return next((tail for tail in tails if os.path.isfile(self.root / tail)), spelling)  # noqa: PTH113
 
     def _locate(self, spelling: str, folders: list[Path]) -> Path:
-        path = real(self.root / spelling)
+        path = real(as_stored(self.root / spelling))
         if not is_within(path, folders):
             raise ToolError(f"{spelling} is outside the repository. Use a path relative to its root.")
         # At a loop, realpath gives up and leaves the rest of the path unresolved.

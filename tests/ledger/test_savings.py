@@ -104,3 +104,10 @@ def test_folding_pays_for_summaries_and_rereads():
     folding = savings(story)["folding"]
     assert folding.offset.tokens > story.bills[3].usage.total_tokens + story.events[6].shown_tokens
     assert folding.net.tokens < 0
+
+
+def test_short_edits_are_credited_at_the_price_of_output():
+    edit = ("patch_file", {"path": "a.py"}, Outcome(("Patched a.py:1",), unquoted_tokens=200))
+    net = savings(Story().step(edit).step())["short edits"].net
+    assert net.completion_tokens == 200
+    assert net.cost == pytest.approx(200 * 15 / 1e6)

@@ -15,19 +15,24 @@ from agent.code.syntax.languages import MAX_PARSED_BYTES, language_of
 # Warning filters belong to the whole process.
 _FILTERS = threading.Lock()
 _GENERIC = re.compile(r"\s*(type \w+ *[=\[]|(class|def|async def) \w+\[)")
+_JSON_STRING = r'(?P<string>"(?:[^"\\\n]|\\.)*+"?)'
+_JSON_COMMENT = re.compile(_JSON_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_JSON_TRAILING_COMMA = re.compile(_JSON_STRING + r"|,(?=\s*+[\]}])")
+# A Helm or Jinja template is not YAML until it is filled in.
+_TEMPLATE = re.compile(r"^[ \t]*(\{\{|\{%)|\{\{-? *\.", re.MULTILINE)
 
 
 def new_syntax_error(name: str, before: str, after: str) -> str | None:
     """One line about an error that `after` has and `before` did not."""
     if max(len(before), len(after)) > MAX_PARSED_BYTES:
         return None
-    check = _STRICT.get(PurePath(name).suffix.lower())
-    if check:
+    for check in _PARSERS.get(PurePath(name).suffix.lower(), ()):
         error = _complaint(check, after)
         # A strict parser stops at the first error, so it can only judge a file that it accepted before.
         if error is None or not before.strip() or _complaint(check, before) is None:
             return error
-    old, new = _damage(name, before), _damage(name, after)
+    old = _damage(name, before)
+    new = _damage(name, after)
     if len(new) <= len(old):
         return None
     known = Counter(what for _, what in old)
@@ -52,11 +57,49 @@ def _is_newer_python(error: SyntaxError) -> bool:
     return error.msg.startswith("f-string") or bool(_GENERIC.match(error.text or ""))
 
 
-_STRICT: dict[str, Callable[[str], object]] = {
-    ".py": _python,
-    ".pyi": _python,
-    ".json": json.loads,
-    ".toml": tomllib.loads,
+def _json_with_comments(text: str) -> None:
+    """As in tsconfig.json. Comments and trailing commas are blanked out, so that lines keep their numbers."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return found["string"] or "\n" * found[0].count("\n")
+
+    json.loads(_JSON_TRAILING_COMMA.sub(blanked, _JSON_COMMENT.sub(blanked, text)))
+
+
+def _json_lines(text: str) -> None:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            json.loads(line.strip() or "0")
+        except json.JSONDecodeError as error:
+            raise SyntaxError(error.msg, ("", number, 0, line)) from None
+
+
+def _yaml(text: str) -> None:
+    """Only parsed, never built, so tags such as !Ref are no error."""
+    import yaml  # Slow to import, and seldom needed.
+
+    try:
+        for _ in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            pass
+    except yaml.YAMLError as error:
+        if _TEMPLATE.search(text):
+            return
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise SyntaxError(problem, ("", mark.line + 1 if mark else 1, 0, "")) from None
+
+
+# For each suffix, the strictest first.
+_PARSERS: dict[str, tuple[Callable[[str], object], ...]] = {
+    ".py": (_python,),
+    ".pyi": (_python,),
+    ".json": (json.loads, _json_with_comments),
+    ".jsonc": (_json_with_comments,),
+    ".jsonl": (_json_lines,),
+    ".ipynb": (json.loads,),
+    ".toml": (tomllib.loads,),
+    ".yaml": (_yaml,),
+    ".yml": (_yaml,),
 }
 
 

@@ -11,7 +11,7 @@ from agent.ledger.analysis.billing import rates_paid
 from agent.ledger.analysis.records import RequestRecord, ResultRecord
 from agent.ledger.spend import Spend
 
-MECHANISMS = ("shaping", "de-duplication", "folding", "batching", "caching")
+MECHANISMS = ("shaping", "de-duplication", "folding", "batching", "short edits", "caching")
 # Credit stops here when the window is unknown, unless a larger prompt went through.
 _ASSUMED_WINDOW = 32_768
 
@@ -39,6 +39,8 @@ def estimate_savings(sessions: list[Attribution]) -> list[Saving]:
             debits[mechanism].add(request.priced(0))
         for mechanism, spend in (*_left_out(session), *_batching(session), *_cache_reads(session)):
             credits[mechanism].add(spend)
+        for request in session.requests:
+            credits["short edits"].add(_not_written(request))
         for mechanism, spend in (*_fetched_back(session), *_rewrites(session), *_cache_writes(session)):
             debits[mechanism].add(spend)
     return [Saving(mechanism, credits[mechanism], debits[mechanism]) for mechanism in MECHANISMS]
@@ -87,6 +89,14 @@ def _batching(session: Attribution) -> Entries:
     for request, following in zip(session.requests, [*session.requests[1:], None], strict=False):
         further = max(len(request.calls) - 1, 0)
         yield "batching", (following or request).extra(resent=further * request.spend.prompt_tokens)
+
+
+def _not_written(request: RequestRecord) -> Spend:
+    """The output that the reply's edits did not need, as they did not quote what they replaced."""
+    tokens = round(sum(result.event.outcome.unquoted_tokens for result in request.calls) * request.scale)
+    rates = rates_paid(request.billed)
+    cost = tokens * rates.output if rates else None
+    return Spend(completion_tokens=tokens, cost=cost, estimated=True, unpriced=rates is None)
 
 
 def _fetched_back(session: Attribution) -> Entries:

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agent.code.file_forms import encoding_advice
 from agent.code.missing_paths import no_such_file
 from agent.code.syntax.errors import new_syntax_error
 from agent.core.errors import ToolError
 from agent.core.hints import Hint
 from agent.core.outcome import Outcome
+from agent.core.tokens import count_tokens
 from agent.tools.base import ToolContext
-from agent.tools.editing.drafts import Draft, Drafts, check_text
+from agent.tools.editing.draft import Draft
+from agent.tools.editing.drafts import Drafts, check_text
 from agent.tools.editing.edits import Addition, Edit, Hunk, Insertion, Redefinition, ReplaceAll, Span
 from agent.tools.editing.every_match import names_many_files, replace_in_file, replace_in_files
 from agent.tools.editing.insertions import match_addition, match_insertion
@@ -19,13 +22,17 @@ from agent.tools.editing.raw_bytes import Replacement
 from agent.tools.editing.slips import requoted, unescaped
 from agent.tools.editing.spans import match_span
 from agent.tools.editing.symbols import match_definition
+from agent.tools.editing.typography import in_real_text, plain, plain_where_quoted
+from agent.tools.editing.unquoted import unquoted_tokens
 from agent.tools.editing.unseen import without_losses
 from agent.workspace.secrets import REDACTION_MARK
+from agent.workspace.text import as_shown
 
 MAX_EDITS = 200
 _STALE = "The file had changed since you read it"
 _LOOSE = "Matched apart from whitespace, and kept the file's indentation"
 _REQUOTED = "Matched apart from the kind of quotes, and kept the file's"
+_LOOKALIKE = "Matched apart from typography, and kept the file's"
 _TELLING_LENGTH = 12
 _SCRAP_LENGTH = 3
 _ECHO_LENGTH = 160
@@ -55,6 +62,10 @@ class Patcher:
 
     def apply(self, edit: Edit) -> bool:
         """False if the text that the edit quotes is not there."""
+        new = self._context.kept.resolve(edit.new)
+        if new != edit.new:
+            self.drafts.unquoted_tokens += count_tokens(new) - count_tokens(edit.new)
+            edit = replace(edit, new=new)
         check_text(edit.new)
         if isinstance(edit, ReplaceAll) and names_many_files(self._context.paths, edit.path):
             replace_in_files(self._context.paths, self.drafts, edit)
@@ -64,10 +75,14 @@ class Patcher:
             raise no_such_file(self._context.paths, edit.path)
         if isinstance(edit, ReplaceAll):
             return replace_in_file(draft, edit)
+        if _quotes_notebook_json(draft, edit):
+            draft.show_as(None)
         match = self._match(draft, edit)
         if match is None or (match.loose and draft.stale):
             return False
+        replaced = draft.text[match.replacement.start : match.replacement.end]
         draft.replace(match.replacement)
+        self.drafts.unquoted_tokens += unquoted_tokens(edit, replaced)
         remarks = {match.remark, _echo(draft, edit, match)}
         if match.loose:
             remarks.add(_LOOSE)
@@ -80,7 +95,7 @@ class Patcher:
                     f"The patch does not hold all of {edit.path}.",
                     Hint("run_command", "Remove it with run_command."),
                 )
-            draft.after = None
+            draft.delete()
         return True
 
     def _match(self, draft: Draft, edit: Edit) -> Match | None:
@@ -135,22 +150,39 @@ def check_count(edit_count: int) -> None:
         raise ToolError(f"One call can make at most {MAX_EDITS} edits. Split it.")
 
 
+def _quotes_notebook_json(draft: Draft, edit: Edit) -> bool:
+    """A notebook's metadata can only be changed that way, and a search shows its cells that way too."""
+    if not draft.is_by_cell or draft.after != draft.before or type(edit) not in (Edit, Hunk):
+        return False
+    return edit.old not in draft.text and edit.old in as_shown(draft.before or b"")
+
+
 def _match_quotation(draft: Draft, edit: Edit) -> Match | None:
+    text = draft.text
     if draft.stale:
         edit = replace(edit, line=None)
-    edit = unescaped(edit, draft.text)
-    match = _match_text(draft, edit)
+    edit = unescaped(edit, text)
+    match = _match_text(draft.name, text, edit)
     if match or draft.stale:
         return match
     respelt = requoted(edit)
-    match = _match_text(draft, respelt) if respelt else None
-    return replace(match, remark=_REQUOTED) if match else None
+    if respelt and (match := _match_text(draft.name, text, respelt)):
+        return replace(match, remark=_REQUOTED)
+    return _match_lookalikes(draft.name, text, edit)
 
 
-def _match_text(draft: Draft, edit: Edit) -> Match | None:
-    text = draft.text
+def _match_lookalikes(name: str, text: str, edit: Edit) -> Match | None:
+    if text.isascii() and edit.old.isascii():
+        return None
+    plain_edit = replace(edit, old=plain(edit.old), new=plain_where_quoted(edit.old, edit.new))
+    match = _match_text(name, plain(text), plain_edit)
+    replacement = in_real_text(text, match.replacement) if match else None
+    return replace(match, replacement=replacement, remark=_LOOKALIKE) if match and replacement else None
+
+
+def _match_text(name: str, text: str, edit: Edit) -> Match | None:
     if edit.old:
-        return match_text(text, edit, lambda after: bool(new_syntax_error(draft.name, text, after)))
+        return match_text(text, edit, lambda after: bool(new_syntax_error(name, text, after)))
     if text:
         raise ToolError("old is empty. To insert, give a line next to the place, and repeat it in new.")
     return Match(Replacement(0, 0, edit.new))
@@ -173,6 +205,8 @@ def _cause(draft: Draft, edit: Edit) -> str:
         return f"{_STALE}."
     if mark := REDACTION_MARK.search(edit.old):
         return f"{mark[0]} is not the real text, so quote only what is before or after it."
+    if not edit.old.isascii() and draft.lacks_encoding:
+        return encoding_advice(draft.name)
     if edit.old == edit.new:
         return "It is also the same as new, so it would change nothing."
     if len(edit.new.strip()) >= _TELLING_LENGTH and edit.new not in edit.old and edit.new in draft.text:

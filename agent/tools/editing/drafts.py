@@ -1,55 +1,24 @@
 """Files as a call would leave them. They are checked and described first, then written all or none."""
 
-from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from agent.code.syntax.errors import new_syntax_error
+from agent.code.file_forms import form_of
 from agent.core.errors import ToolError
 from agent.core.hints import Hint
 from agent.core.outcome import FileEdit, Outcome, split_lines
 from agent.tools.answers import counted
 from agent.tools.base import ToolContext
 from agent.tools.editing.differences import file_edit
-from agent.tools.editing.raw_bytes import Replacement, replace_bytes
+from agent.tools.editing.draft import Draft
 from agent.workspace.atomic import PendingWrite, write_atomically
-from agent.workspace.secrets import REDACTION_MARK
 from agent.workspace.snapshots import MAX_FILE_BYTES
-from agent.workspace.text import as_shown
 
 MAX_FILES = 100
 _LISTED_RANGES = 6
 _USE_SHELL = Hint("run_command", "Use run_command.")
-
-
-@dataclass
-class Draft:
-    path: Path
-    name: str
-    before: bytes | None
-    after: bytes | None
-    """None, like `before`, where there is no file."""
-    stale: bool
-    """The file has changed since the model last saw it."""
-    remarks: frozenset[str] = frozenset()
-    match_count: int = 0
-    """How many matches were replaced by edits that asked for all of them."""
-
-    @property
-    def text(self) -> str:
-        return as_shown(self.after or b"")
-
-    @property
-    def original_text(self) -> str:
-        return as_shown(self.before or b"")
-
-    def replace(self, *replacements: Replacement) -> None:
-        text = self.text
-        after = replace_bytes(self.after or b"", text, replacements)
-        _refuse_new_marks(text, as_shown(after))
-        self.after = after
 
 
 def check_text(text: str) -> None:
@@ -65,7 +34,11 @@ def check_text(text: str) -> None:
 
 
 class Drafts:
-    def __init__(self, context: ToolContext, verb: str):
+    """The files that one call has opened."""
+
+    def __init__(self, context: ToolContext, verb: str, encoding: str = ""):
+        self.unquoted_tokens = 0
+        self._encoding = encoding
         self._context = context
         self._verb = verb
         self._drafts: dict[Path, Draft] = {}
@@ -77,39 +50,50 @@ class Drafts:
     def open(self, spelling: str) -> Draft:
         path = self._context.paths.for_writing(spelling)
         if path not in self._drafts:
-            name = self._context.paths.name(path)
-            if len(self._drafts) == MAX_FILES:
-                raise ToolError(f"One call can change at most {MAX_FILES} files. Split it.")
-            if path.is_dir() or spelling.endswith("/"):
-                raise ToolError(f"{spelling} is a folder. Give the path of a file.")
-            data = _read(path, name)
-            for other in self._drafts.values():
-                if path.is_relative_to(other.path) or other.path.is_relative_to(path):
-                    raise ToolError(f"{name} and {other.name} cannot both be files.")
-                if data and data == other.before and path.samefile(other.path):
-                    raise ToolError(f"{name} and {other.name} are one file. Use one name for it.")
-            stale = data is not None and self._context.seen.changed_since(name, data)
-            self._drafts[path] = Draft(path, name, data, data, stale)
+            self._drafts[path] = self._load(path, spelling)
         return self._drafts[path]
+
+    def _load(self, path: Path, spelling: str) -> Draft:
+        name = self._context.paths.name(path)
+        if len(self._drafts) == MAX_FILES:
+            raise ToolError(f"One call can change at most {MAX_FILES} files. Split it.")
+        if path.is_dir() or spelling.endswith("/"):
+            raise ToolError(f"{spelling} is a folder. Give the path of a file.")
+        data = _read(path, name)
+        for other in self._drafts.values():
+            if path.is_relative_to(other.path) or other.path.is_relative_to(path):
+                raise ToolError(f"{name} and {other.name} cannot both be files.")
+            if data and data == other.before and path.samefile(other.path):
+                raise ToolError(f"{name} and {other.name} are one file. Use one name for it.")
+        form = form_of(name, data or b"", self._encoding)
+        if form is None and data and b"\0" in data[:8000]:
+            advice = 'For UTF-16, add encoding="utf-16".'
+            raise ToolError(f"{name} is binary or UTF-16, and would be damaged. {advice}", _USE_SHELL)
+        stale = data is not None and self._context.seen.changed_since(name, data)
+        draft = Draft(path, name, data, data, stale, has_named_encoding=bool(self._encoding))
+        draft.show_as(form)
+        return draft
 
     def copy(self) -> "Drafts":
         """Drafts on which an edit can be tried, and which are dropped if it fails."""
-        copied = Drafts(self._context, self._verb)
+        copied = Drafts(self._context, self._verb, self._encoding)
+        copied.unquoted_tokens = self.unquoted_tokens
         copied._drafts = {path: replace(draft) for path, draft in self._drafts.items()}
         return copied
 
     def describe(self) -> Outcome:
-        lines, edits = [], []
+        lines = []
+        edits = []
         for draft in self.changed:
             if (size := len(draft.after or b"")) > MAX_FILE_BYTES:
                 raise ToolError(f"{draft.name} would have {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
-            before, after = (None if data is None else as_shown(data) for data in (draft.before, draft.after))
-            _refuse_new_marks(before or "", draft.text)
-            edits.append(file_edit(draft.name, before, after))
-            lines.append(". ".join([self._headline(draft, edits[-1]), *sorted(draft.remarks)]))
-            if after is not None and (error := new_syntax_error(draft.name, before or "", after)):
-                lines.append(error)
-        return Outcome(("\n".join(lines),), edits=tuple(edits))
+            before = None if draft.before is None else draft.original_text
+            after = None if draft.after is None else draft.final_text
+            edit = file_edit(draft.name, before, after)
+            edits.append(edit)
+            lines.append(". ".join([self._headline(draft, edit), *sorted(draft.remarks)]))
+            lines += draft.warnings()
+        return Outcome(("\n".join(lines),), edits=tuple(edits), unquoted_tokens=self.unquoted_tokens)
 
     def _headline(self, draft: Draft, edit: FileEdit) -> str:
         if draft.after is None:
@@ -121,7 +105,8 @@ class Drafts:
             return f"{self._verb} {draft.name} ({draft.match_count} replaced)"
         ranges = []
         for splice in edit.splices[:_LISTED_RANGES]:
-            start, added = max(1, min(splice.start, line_count)), splice.text.count("\n")
+            start = max(1, min(splice.start, line_count))
+            added = splice.text.count("\n")
             ranges.append(f"{start}-{start + added - 1}" if added > 1 else str(start))
         more = len(edit.splices) - len(ranges)
         return f"{self._verb} {draft.name}:{','.join(ranges) or 1}" + (f" and {more} more" if more else "")
@@ -141,24 +126,13 @@ def _read(path: Path, name: str) -> bytes | None:
     try:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
             raise ToolError(f"{name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.", _USE_SHELL)
-        data = path.read_bytes()
+        return path.read_bytes()
     except FileNotFoundError:
         return None
     except NotADirectoryError:
         raise ToolError(f"{name} lies under a file, not a folder. Choose another path.") from None
     except OSError as error:
         raise ToolError(f"Cannot read {name}: {error.strerror}.") from None
-    if b"\0" in data[:8000]:
-        raise ToolError(f"{name} is binary or UTF-16, and would be damaged.", _USE_SHELL)
-    return data
-
-
-def _refuse_new_marks(before: str, after: str) -> None:
-    if added := Counter(REDACTION_MARK.findall(after)) - Counter(REDACTION_MARK.findall(before)):
-        raise ToolError(
-            f"{next(iter(added))} hides a secret from you, and writing it would destroy the real value.",
-            Hint("patch_file", "Use patch_file on the text before or after it."),
-        )
 
 
 def _write_all(drafts: list[Draft]) -> None:

@@ -68,8 +68,6 @@ class EditList:
     def _attempt(self, fields: Mapping[str, Any], drafts: Drafts) -> _Failure | None:
         patcher = Patcher(self._context, drafts)
         try:
-            if isinstance(fields.get("new"), str):
-                fields = {**fields, "new": self._context.kept.resolve(fields["new"])}
             edit = read_edit(self._path, fields)
             if patcher.apply(edit):
                 return None

@@ -5,7 +5,8 @@ import re
 from agent.code.ripgrep import Pattern, count_matches
 from agent.code.scope import find_scope
 from agent.core.errors import ToolError
-from agent.tools.editing.drafts import Draft, Drafts
+from agent.tools.editing.draft import Draft
+from agent.tools.editing.drafts import Drafts
 from agent.tools.editing.edits import ReplaceAll
 from agent.tools.editing.raw_bytes import Replacement
 from agent.workspace.paths import Paths

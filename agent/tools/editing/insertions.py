@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice, pairwise
 
 from agent.code.syntax.definitions import CALLABLES, VALUES, Definition, definitions
@@ -15,6 +16,7 @@ from agent.tools.editing.matching import Match, ambiguous, loose_lines, occurren
 from agent.tools.editing.prefaces import preface_at
 from agent.tools.editing.raw_bytes import Replacement
 from agent.tools.editing.symbols import definitions_named, several_definitions
+from agent.tools.editing.typography import plain
 
 _MOST_CANDIDATES = 200
 _TWO_WORD_CHARACTERS = re.compile(r"\w\w")
@@ -27,6 +29,8 @@ def match_insertion(name: str, text: str, edit: Insertion) -> Match | None:
     if named := definitions_named(name, text, edit.old.strip()):
         return _beside_definition(name, text, edit, _outermost_of_group(name, text, edit, named))
     anchor = _anchor_lines(text, edit)
+    if anchor is None:
+        anchor = _anchor_lines(plain(text), replace(edit, old=plain(edit.old)))
     if anchor is None:
         return None
     if neighbour := _definition_meant(name, text, edit, anchor):

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from agent.code.syntax.languages import language_of
 from agent.core.outcome import split_lines
 from agent.tools.base import ToolContext
-from agent.tools.editing.drafts import Draft
+from agent.tools.editing.draft import Draft
 from agent.tools.editing.indentation import indent_of
 from agent.tools.editing.matching import Match, PlaceError, line_offset
 from agent.tools.editing.raw_bytes import Replacement
