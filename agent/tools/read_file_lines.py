@@ -76,7 +76,7 @@ def _large_file(context: ToolContext, source: SourceFile, text: str | None) -> O
     parts = abridged(context, file, whole) or _overview(context, source, file)
     outcome = Outcome(tuple(parts), raw=text)
     if source.data and any(isinstance(part, Code) for part in parts):
-        context.seen.record(source.name, source.data)
+        context.seen.record(source.name, source.stored)
         context.workspace.redactor.learn_keys(source.data, outcome.text)
     return outcome
 

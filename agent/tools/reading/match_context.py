@@ -34,7 +34,7 @@ def with_context(
             if is_readable and (tokens := count_tokens(str(code))) <= cap:
                 cap -= tokens
                 passages.append(code)
-                context.seen.record(name, data)
+                context.seen.record(name, source.stored)
                 context.workspace.redactor.learn_keys(data, code.text)
             else:
                 left_over += group
