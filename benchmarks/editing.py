@@ -24,8 +24,7 @@ def source(functions: int) -> str:
 
 
 def edits(root: Path, functions: int) -> dict[str, float]:
-    paths = Paths(root)
-    context = tool_context(paths.root)
+    context = tool_context(root.resolve())
     text = source(functions)
     (root / "a.txt").write_text(text)
     patch = partial(patch_file.preview, context, path="a.txt", new="def step(value):\n  return 0\n")
@@ -34,6 +33,7 @@ def edits(root: Path, functions: int) -> dict[str, float]:
         "exact match": best(partial(patch, old="def step_9000(value):\n    return value + 9000\n")),
         "loose match": best(partial(patch, old="def step_9000(value):\n  return value + 9000\n")),
         "nearest lines": best(partial(patch, old="def step_9000(value):\n  return value - 9000\n")),
+        "rename, a match on every third line": best(partial(patch, old="return", new="yield", all=True)),
         "rewrite, every 300th line changed": best(rewrite),
     }
 

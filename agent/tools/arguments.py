@@ -16,6 +16,8 @@ _CONFIG = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 class Signature:
+    """A tool's arguments: their names, their other spellings and their types."""
+
     def __init__(self, function: Callable[..., Any], aliases: Mapping[str, list[str]]):
         _, *parameters = inspect.signature(function, eval_str=True).parameters.values()
         fields: dict[str, Any] = {

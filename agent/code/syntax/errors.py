@@ -43,6 +43,11 @@ def new_syntax_error(name: str, before: str, after: str) -> str | None:
     return None
 
 
+def unparsed_lines(name: str, text: str) -> list[int]:
+    """The lines at which the file's structure could not be made out."""
+    return [line for line, _ in _damage(name, text)]
+
+
 def _python(text: str) -> None:
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         try:

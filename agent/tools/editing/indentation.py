@@ -23,7 +23,9 @@ def translate_indents(
 
     None if `old` is nested differently from the file, which leaves the model's meaning open.
     """
-    quoted, sent, actual = ([indent_of(line) for line in lines] for lines in (old, new, real))
+    quoted = [indent_of(line) for line in old]
+    sent = [indent_of(line) for line in new]
+    actual = [indent_of(line) for line in real]
     if not sent:
         return []
     # A quotation often starts at the first word of its first line.

@@ -19,6 +19,9 @@ from agent.tools.editing.symbols import definitions_named, several_definitions
 from agent.tools.editing.typography import plain
 
 _MOST_CANDIDATES = 200
+_PYTHON_METHOD = re.compile(r"def \w+\(\s*(self|cls)\b")
+# An unindented class, or an unindented function that takes no self.
+_PYTHON_TOP_LEVEL = re.compile(r"\n*([@#].*\n)*(class |(async )?def \w+\((?!\s*(self|cls)\b))")
 _TWO_WORD_CHARACTERS = re.compile(r"\w\w")
 
 
@@ -27,7 +30,7 @@ def match_insertion(name: str, text: str, edit: Insertion) -> Match | None:
     if not edit.new:
         raise ToolError("new is empty, so there is nothing to insert.")
     if named := definitions_named(name, text, edit.old.strip()):
-        return _beside_definition(name, text, edit, _outermost_of_group(name, text, edit, named))
+        return _beside_definition(name, text, edit, _edge_of_group(name, text, edit, named))
     anchor = _anchor_lines(text, edit)
     if anchor is None:
         anchor = _anchor_lines(plain(text), replace(edit, old=plain(edit.old)))
@@ -102,7 +105,7 @@ def _definition_meant(name: str, text: str, edit: Insertion, anchor: range) -> D
     return None
 
 
-def _outermost_of_group(name: str, text: str, edit: Insertion, named: list[Definition]) -> Definition:
+def _edge_of_group(name: str, text: str, edit: Insertion, named: list[Definition]) -> Definition:
     """Overloads, or a property and its setter, count as one if nothing else stands between them."""
     between = [found for found in definitions(name, text) if named[0].start <= found.start <= named[-1].end]
     if not all(
@@ -113,18 +116,24 @@ def _outermost_of_group(name: str, text: str, edit: Insertion, named: list[Defin
     return named[-1] if edit.after else named[0]
 
 
-def _beside_definition(name: str, text: str, edit: Insertion, neighbour: Definition) -> Match:
+def _at_level_meant(name: str, text: str, edit: Insertion, named: Definition) -> Definition:
+    """The definition that the new one is to stand beside: the named one, its last member, or its class."""
+    lines = split_lines(text)
+    known = definitions(name, text)
+    is_deeper = len(indent_of(edit.new.lstrip("\n"))) > len(indent_of(lines[named.start - 1]))
+    if edit.after and is_deeper and named.kind not in CALLABLES | VALUES:
+        members = [found for found in known if found.qualname == f"{named.qualname}.{found.name}"]
+        return next(filter(named.contains, reversed(members)), named)
+    is_method = _PYTHON_METHOD.search("\n".join(lines[named.start - 1 : named.end]))
+    if is_method and _PYTHON_TOP_LEVEL.match(edit.new) and "@staticmethod" not in edit.new:
+        return next((found for found in known if found.contains(named)), named)
+    return named
+
+
+def _beside_definition(name: str, text: str, edit: Insertion, named: Definition) -> Match:
     lines = split_lines(text)
     sent_indent = indent_of(edit.new.lstrip("\n"))
-    members = [
-        found
-        for found in definitions(name, text)
-        if found.qualname == f"{neighbour.qualname}.{found.name}" and neighbour.contains(found)
-    ]
-    is_deeper = len(sent_indent) > len(indent_of(lines[neighbour.start - 1]))
-    if edit.after and is_deeper and members and neighbour.kind not in CALLABLES | VALUES:
-        # An indented method "after" a class is its new last member.
-        neighbour = members[-1]
+    neighbour = _at_level_meant(name, text, edit, named)
     indent = indent_of(lines[neighbour.start - 1])
     block = block_at(name, lines, neighbour.start - 1, edit.new)
     index = neighbour.end if edit.after else neighbour.start - 1

@@ -41,7 +41,7 @@ def _rows_inside_strings(name: str, block: list[str]) -> set[int]:
     pending = [language.parse("\n".join(block).encode())] if language else []
     while pending:
         node = pending.pop()
-        if not node.type.endswith(_LITERALS):
+        if not node.type.endswith(_LITERALS) or node.type == "concatenated_string":
             pending += [child for child in node.children if child.end_point.row > child.start_point.row]
         elif node.parent and node.parent.type not in ("expression_statement", "block"):
             rows.update(range(node.start_point.row + 1, node.end_point.row + 1))

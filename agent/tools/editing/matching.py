@@ -61,9 +61,11 @@ def match_hunk(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None
     match = _match_lines(padded, hunk, expected) or _match_loosely(padded, hunk, expected)
     if match is None or match.replacement.end < len(padded):
         return match
-    start, new = match.replacement.start, match.replacement.text
+    start = match.replacement.start
+    new = match.replacement.text
     if start > len(text):
-        start, new = len(text), f"\n{new}"
+        start = len(text)
+        new = f"\n{new}"
     if hunk.final_newline is False or (unended and not hunk.final_newline):
         new = new.removesuffix("\n")
     return replace(match, replacement=Replacement(start, len(text), new))
@@ -81,7 +83,8 @@ def _start_on_line(text: str, edit: Edit) -> int | None:
 
 
 def _match_lines(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None:
-    lines, old = split_lines(text), split_lines(hunk.old)
+    lines = split_lines(text)
+    old = split_lines(hunk.old)
     if old:
         first = _only_place(hunk, lines, old, range(len(lines)), expected)
     else:
@@ -95,8 +98,10 @@ def _match_lines(text: str, hunk: Hunk, expected: Collection[int]) -> Match | No
 
 
 def _match_loosely(text: str, edit: Edit, expected: Collection[int]) -> Match | None:
-    lines, old = split_lines(text), split_lines(edit.old)
-    places, quoted = _filled(lines), _filled(old)
+    lines = split_lines(text)
+    old = split_lines(edit.old)
+    places = _filled(lines)
+    quoted = _filled(old)
     if not quoted:
         return None
     expected = [index + quoted[0] for index in expected]
@@ -124,7 +129,8 @@ def _only_place(
     edit: Edit, lines: list[str], wanted: list[str], places: Sequence[int], expected: Collection[int]
 ) -> int | None:
     """Where `wanted` starts in `lines`, each of which is at one of `places` in the file."""
-    haystack, needle = ("\n".join(["", *side, ""]) for side in (lines, wanted))
+    haystack = "\n".join(["", *lines, ""])
+    needle = "\n".join(["", *wanted, ""])
     found = [haystack.count("\n", 0, at) for at in islice(occurrences(haystack, needle), _LISTED + 1)]
     if len(found) < 2:
         return found[0] if found else None
@@ -163,20 +169,25 @@ def _shifted(text: str, edit: Edit, exact: Replacement) -> Replacement | None:
     regrouped = len(_filled(split_lines(edit.new))) > 1 or (not edit.new and edit.old.endswith("\n"))
     if not (margin.isspace() and regrouped and _filled(split_lines(edit.old)) == [0]):
         return None
-    lines, index = split_lines(text), text.count("\n", 0, exact.start)
+    lines = split_lines(text)
+    index = text.count("\n", 0, exact.start)
     return _refit(text, lines, [index], edit) if lines[index].strip() == edit.old.strip() else None
 
 
 def _refit(text: str, lines: list[str], places: list[int], edit: Edit) -> Replacement | None:
     """`new` in the file's style, where `places` are the lines that the filled lines of `old` matched."""
-    old, new = _spaced(split_lines(edit.old)), _spaced(split_lines(edit.new))
-    first, end = places[0], places[-1] + 1
+    old = _spaced(split_lines(edit.old))
+    new = _spaced(split_lines(edit.new))
+    first = places[0]
+    end = places[-1] + 1
     while first > max(0, places[0] - len(old[0][0])) and not lines[first - 1].strip():
         first -= 1
     while end < min(len(lines), places[-1] + 1 + len(old[-1][0])) and not lines[end].strip():
         end += 1
     real = _spaced(lines[first:end])
-    quoted, sent, actual = ([line for _, line in side[:-1]] for side in (old, new, real))
+    quoted = [line for _, line in old[:-1]]
+    sent = [line for _, line in new[:-1]]
+    actual = [line for _, line in real[:-1]]
     nearby = [line for line in lines[max(0, first - _NEARBY) : end + _NEARBY] if line.strip()]
     indents = translate_indents(quoted, sent, actual, nearby)
     if indents is None:
@@ -188,15 +199,20 @@ def _refit(text: str, lines: list[str], places: list[int], edit: Edit) -> Replac
     counterparts |= {len(sent): len(quoted)} | kept
     written: list[str] = []
     for index, (blanks, line) in enumerate(new):
-        was = counterparts.get(index)
-        written += real[was][0] if was is not None and len(old[was][0]) == len(blanks) else [""] * len(blanks)
+        counterpart = counterparts.get(index)
+        if counterpart is not None and len(old[counterpart][0]) == len(blanks):
+            written += real[counterpart][0]
+        else:
+            written += [""] * len(blanks)
         if index in kept:
             written.append(actual[kept[index]])
         elif line:
             written.append(indents[index] + line.lstrip(" \t"))
-    stop, block = line_offset(lines, end), "".join(f"{line}\n" for line in written)
+    stop = line_offset(lines, end)
+    block = "".join(f"{line}\n" for line in written)
     if stop > len(text):
-        stop, block = len(text), block.removesuffix("\n")
+        stop = len(text)
+        block = block.removesuffix("\n")
     return Replacement(line_offset(lines, first), stop, block)
 
 

@@ -20,7 +20,8 @@ _MAX_LINE_LENGTH = 4000
 
 def nearest_lines(name: str, text: str, wanted: str, cap: int) -> Code | None:
     """In at most `cap` tokens. None if nothing is alike, or if the lines are too long to show."""
-    lines, quoted = split_lines(text), split_lines(wanted)
+    lines = split_lines(text)
+    quoted = split_lines(wanted)
     found = _best_window(lines, quoted)
     if found is None:
         return None
@@ -37,7 +38,8 @@ def cited_lines(name: str, text: str, wanted: str, cap: int) -> Code | None:
     place = _PLACE.fullmatch(wanted.strip("[] \n"))
     if place is None or place[1] != name.rpartition("/")[2]:
         return None
-    lines, first = split_lines(text), int(place[2])
+    lines = split_lines(text)
+    first = int(place[2])
     last = max(first, int(place[3] or 0))
     return _excerpt(name, lines, first - 1, last, cap) if 0 < first <= len(lines) else None
 
@@ -84,7 +86,10 @@ def _best_window(lines: list[str], quoted: list[str]) -> tuple[int, int] | None:
     weights = {word: 1000 + 10_000 // frequency[word] for word in wanted if word in frequency}
     hits = [[word for word in _features(line) if word in weights] for line in lines]
 
-    height, best, best_end, score = len(quoted), 0, 0, 0
+    height = len(quoted)
+    best = 0
+    best_end = 0
+    score = 0
     for index, entering in enumerate(hits):
         for word in hits[index - height] if index >= height else ():
             wanted[word] += 1
@@ -93,7 +98,8 @@ def _best_window(lines: list[str], quoted: list[str]) -> tuple[int, int] | None:
             score += weights[word] * (wanted[word] > 0)
             wanted[word] -= 1
         if score > best:
-            best, best_end = score, index + 1
+            best = score
+            best_end = index + 1
     if not best:
         return None
     # The window ends at its last hit, though the lines that the model got wrong may be those after it.

@@ -94,7 +94,8 @@ def _cut(data: bytes, position: int, pieces: Iterable[str]) -> list[bytes]:
     """The bytes behind each of the consecutive pieces of shown text."""
     found = []
     for piece in pieces:
-        start, position = position, _advance(data, position, piece)
+        start = position
+        position = _advance(data, position, piece)
         found.append(data[start:position])
     return found
 
@@ -116,11 +117,13 @@ def _encode(new: str, old: str, raw: bytes, spellings: dict[str, bytes] | None) 
     """Gives each U+FFFD the bytes it stood for. `spellings` has them by word, if there are any."""
     if spellings is None or _UNKNOWN not in new:
         return new.encode()
-    old_words, new_words = _words(old, raw), _WORD.findall(new)
+    old_words = _words(old, raw)
+    new_words = _WORD.findall(new)
     kept = kept_items([word for word, _ in old_words], new_words)
     hidden = [spelt for letter, spelt in zip(old, _cut(raw, 0, old), strict=True) if letter == _UNKNOWN]
     in_order = len(hidden) == new.count(_UNKNOWN)
-    pieces, passed = [], 0
+    pieces = []
+    passed = 0
     for index, word in enumerate(new_words):
         first, *others = word.split(_UNKNOWN)
         if not others:

@@ -8,7 +8,8 @@ from agent.tools.editing.edits import Edit
 
 def unescaped(edit: Edit, text: str) -> Edit:
     """Line breaks that were escaped twice, only where no backslash can have been meant."""
-    old, new = (side.replace("\\n", "\n") for side in (edit.old, edit.new))
+    old = edit.old.replace("\\n", "\n")
+    new = edit.new.replace("\\n", "\n")
     doubled = (
         "\n" not in edit.old + edit.new and "\\" not in old + new and edit.old not in text and old in text
     )

@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 
 from agent.code.syntax.definitions import Definition, definitions
+from agent.code.syntax.errors import unparsed_lines
 from agent.code.syntax.languages import language_of
 from agent.core.errors import ToolError
 from agent.core.outcome import split_lines
@@ -38,6 +39,7 @@ def match_definition(name: str, text: str, edit: Redefinition) -> Match:
     lines = split_lines(text)
     first = definition.start - 1
     _refuse_shared_lines(name, text, definition)
+    _refuse_unclear_end(name, text, definition)
     if not edit.new.strip():
         return Match(replace_lines(text, _with_gap(lines, first, definition.end), []))
     block = block_at(name, lines, first, edit.new)
@@ -78,6 +80,15 @@ def _refuse_shared_lines(name: str, text: str, definition: Definition) -> None:
             raise ToolError(f"{definition.name} shares a line with {other.name}. Give old.")
 
 
+def _refuse_unclear_end(name: str, text: str, definition: Definition) -> None:
+    """After a syntax error, a parser may end a definition early, or take in the ones that follow."""
+    lines = split_lines(text)
+    following = (number for number in range(definition.end + 1, len(lines) + 1) if lines[number - 1].strip())
+    last = next(following, len(lines))
+    if any(definition.start <= line <= last for line in unparsed_lines(name, text)):
+        raise ToolError(f"{definition.name} does not parse, so its end is unclear. Give old.")
+
+
 def _with_gap(lines: list[str], first: int, end: int) -> range:
     """The lines of a definition, and the narrower of the blank gaps around it."""
     above = first
@@ -89,8 +100,5 @@ def _with_gap(lines: list[str], first: int, end: int) -> range:
     is_last = below == len(lines) or lines[below].strip() in ("}", "};", "end")
     if is_last or 0 < first - above < below - end:
         return range(above, end)
-    return (
-        range(first, below)
-        if above < first or first == 0 or lines[first].startswith((" ", "\t"))
-        else range(first, end)
-    )
+    opens_its_block = first == 0 or lines[first].startswith((" ", "\t"))
+    return range(first, below if above < first or opens_its_block else end)

@@ -72,7 +72,8 @@ def _sections(lines: list[str]) -> list[_Section]:
             body = None
         elif line.startswith("@@") or (body is None and line.startswith(("+", "-", " "))):
             sections = sections or [_Section()]
-            start, body = _RANGE.match(line), [] if line.startswith("@@") else [line]
+            start = _RANGE.match(line)
+            body = [] if line.startswith("@@") else [line]
             sections[-1].bodies.append((int(start[1]) if start else None, body))
         elif body is not None:
             body.append(line)
@@ -121,7 +122,8 @@ def _hunk(name: str, section: _Section, line: int | None, body: list[str]) -> Hu
         body.pop()
     if not any(text.startswith(("+", "-")) for text in body):
         return None
-    old, new = ("".join(_side(body, other)) for other in "+-")
+    old = "".join(_side(body, other="+"))
+    new = "".join(_side(body, other="-"))
     unended = {body[number - 1][:1] for number, text in enumerate(body) if number and text.startswith("\\ ")}
     return Hunk(
         name,

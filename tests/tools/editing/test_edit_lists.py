@@ -64,6 +64,7 @@ PYTHON = {
     "before a comment": ({"before": "Cart.total", "new": METHOD}, "    # The", f"{METHOD}\n    # The"),
     "a method after its class": ({"after": "Cart", "new": METHOD}, "\n\n@cache", f"\n{METHOD}\n\n@cache"),
     "after a class": ({"after": "Cart", "new": FUNCTION}, "@cache", f"{FUNCTION}\n\n@cache"),
+    "a function after a method": ({"after": "total", "new": FUNCTION}, "@cache", f"{FUNCTION}\n\n@cache"),
     "before a header": ({"before": "def load(", "new": FUNCTION}, "@cache", f"{FUNCTION}\n\n@cache"),
     "after a header": ({"after": "def total(", "new": METHOD}, "    def clear", f"{METHOD}\n    def clear"),
     "a decorator": ({"before": "def load(", "new": "@traced"}, "@cache\n", "@cache\n@traced\n"),
@@ -302,3 +303,21 @@ def test_lines_that_were_left_out_of_a_read_are_not_lost(context, repo):
     show(refusal.parts[1])
     assert "Kept the docstring" in patch_file(context, "a.py", edits=edits).text
     assert repo.read("a.py") == source.replace("check()\n    return 1", "return 2")
+
+
+def test_a_definition_with_no_clear_end_is_not_replaced(context, repo):
+    source = "function f() {\n  if (a) {\n}\nfunction g() {\n}\n"
+    repo.write("a.js", source)
+    assert not patch_file(context, "a.js", edits=[{"symbol": "f", "new": "function f() {}"}]).ok
+    assert repo.read("a.js") == source
+
+
+def test_what_was_not_quoted_is_counted_and_so_is_needless_rewriting(context, repo):
+    body = "".join(f"    step({n})\n" for n in range(20))
+    repo.write("a.py", f"def f():\n{body}")
+
+    def saved(new):
+        return preview(context, path="a.py", edits=[{"symbol": "f", "new": new}]).unquoted_tokens
+
+    assert 0 < saved("def f():\n    pass") < count_tokens(body)
+    assert saved(f"def f():\n{body}    done()") < 0
