@@ -42,6 +42,7 @@ class Policy(Schema):
     opening_places: NonNegativeInt = 3
     opening_feature_tokens: NonNegativeInt = 800
     open_from_words: bool = True
+    open_later_messages: bool = True
 
     # Results
     compact_tool_result: bool = True

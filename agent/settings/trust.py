@@ -30,6 +30,7 @@ _PRESENTATION = {
     "opening_places",
     "opening_feature_tokens",
     "open_from_words",
+    "open_later_messages",
     "compact_tool_result",
     "outline_large_files",
     "large_file_tokens",

@@ -15,10 +15,6 @@ _RANGE = re.compile(r"(?P<path>.+):(?P<start>\d{1,9})(?:-(?P<end>\d{1,9}))?")
 _SYMBOL = re.compile(r"[^\W\d]\w*(?:(?:\.|::)\w+)*")
 
 
-def root_listing(context: ToolContext) -> str:
-    return list_files(context).text
-
-
 def show_named(context: ToolContext, name: str) -> Outcome | None:
     """A folder, a file, a range such as `a.py:10-20`, or a symbol. None if the name is none of those."""
     root = context.paths.root

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from agent.code.ranking.failing_tests import distinct, test_pieces
+from agent.code.ranking.features import LONGEST_EXAMPLE
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import File, Piece
 from agent.code.ranking.suspects import Suspect
@@ -17,7 +18,6 @@ _LONGEST_SIGNATURE = 6
 _LONGEST_WHOLE_CLASS = 8
 # The first suspect is shown whole up to this length, so that it can be edited without another read.
 _LONGEST_FIRST = 60
-_MOST_CONSIDERED = 30
 _MOST_TESTS = 2
 # A suspect that scores less than this share of the first is worth its tokens only if it has very few.
 _STRONG_SHARE = 0.5
@@ -66,7 +66,7 @@ def show_suspects(suspects: Sequence[Suspect], cap: int, as_example: bool = Fals
     An example for new code keeps its docstring, which has to be copied or extended too.
     """
     excerpts = Excerpts(cap)
-    for place, suspect in enumerate(suspects[:_MOST_CONSIDERED]):
+    for place, suspect in enumerate(suspects):
         share = suspect.score / suspects[0].score
         piece = suspect.piece
         if share < _STRONG_SHARE:
@@ -74,13 +74,20 @@ def show_suspects(suspects: Sequence[Suspect], cap: int, as_example: bool = Fals
                 excerpts.add(piece.file, lines_for(piece), most=_VERY_FEW_TOKENS)
             continue
         if place == 0:
-            whole = lines_for(piece, _LONGEST_FIRST)
-            if as_example and piece.definition:
-                excerpts.add(piece.file, whole.union(piece.file.docstring(piece.definition)))
-            excerpts.add(piece.file, whole, most=cap * 2 // 3)
+            if as_example:
+                _add_example(excerpts, piece)
+            excerpts.add(piece.file, lines_for(piece, _LONGEST_FIRST), most=cap * 2 // 3)
         # The weaker the suspect, the less it may cost.
         excerpts.add(piece.file, lines_for(piece), most=round(cap * share**2))
     return excerpts
+
+
+def _add_example(excerpts: Excerpts, piece: Piece) -> None:
+    """The widest definition around the piece that is short enough: its class, or else its function."""
+    for owner in piece.file.owners(piece.lines[0]):
+        whole = range(owner.start, owner.end + 1)
+        if len(whole) <= LONGEST_EXAMPLE and excerpts.add(piece.file, whole, most=excerpts.cap * 2 // 3):
+            return
 
 
 def show_failing_tests(index: Index, failures: tuple[Failure, ...], report: str, cap: int) -> Excerpts:
@@ -113,11 +120,11 @@ def lines_for(piece: Piece, longest_whole: int = 0) -> set[int]:
         whole = range(definition.start, definition.end + 1)
         if len(whole) - len(docstring) <= (longest_whole if piece.is_callable else _LONGEST_WHOLE_CLASS):
             lines = set(whole)
-        if piece.is_value or not lines.issuperset(set(whole).difference(docstring)):
+        if piece.is_value or (piece.is_callable and not lines.issuperset(set(whole).difference(docstring))):
             around = range(piece.lines[0] - _NEIGHBOURS, piece.lines[-1] + _NEIGHBOURS + 1)
             lines.update(number for number in around if piece.is_value or number in whole)
         if len(docstring) > _LONGEST_DOCSTRING:
-            lines.difference_update(docstring[1:-1])
+            lines.difference_update(docstring)
     for owner in file.owners(piece.lines[0]):
         signature = file.signature(owner)
         lines.update(signature if len(signature) <= _LONGEST_SIGNATURE else signature[:1])

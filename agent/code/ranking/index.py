@@ -1,14 +1,13 @@
 """The pieces of a repository that a ranking considers, and look-ups over them."""
 
 import math
-import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from agent.code.ranking.nearby import Nearby, files_near, word_hits
 from agent.code.ranking.pieces import File, Piece
-from agent.code.ranking.words import names_in, terms
-from agent.code.ripgrep import Pattern, count_matches, repository_files
+from agent.code.ranking.words import terms
 from agent.code.syntax.languages import language_of
 from agent.core.errors import ToolError
 from agent.core.file_kinds import is_test_file, is_vendored
@@ -19,8 +18,9 @@ from agent.workspace.text import as_shown
 _LARGEST_FILE = 1_000_000
 _SOURCE_BYTES = 1_500_000
 _TEST_BYTES = 600_000
-_MOST_SEARCHES = 16
-_SEARCH_SECONDS = 3
+# The share of those sizes that is read of a project that exceeds them, and of a large repository.
+_SHARE_IF_TOO_LONG = 0.3
+_SHARE_IF_TOO_MANY = 0.06
 _MOST_FRAMES = 40
 # The usual constants of BM25.
 _SATURATION = 1.2
@@ -65,18 +65,23 @@ class Index:
         self.paths = paths
         self._task = task
         self._failures = failures
-        self._wanted: list[str] = []
+        self._wanted: dict[str, float] = {}
         self._files: dict[str, File] = {}
 
-    def include(self, names: Iterable[str]) -> None:
-        """Has these files read before any other, such as those that a failing test executed."""
-        self._wanted += names
-        for cached in ("sources", "tests", "by_name"):
+    def include(self, urgency: Mapping[str, float]) -> None:
+        """Has these files read before others, such as those that a failing test executed."""
+        self._wanted |= {name: value for name, value in urgency.items() if not is_vendored(name)}
+        for cached in ("sources", "by_name", "_code_names"):
             vars(self).pop(cached, None)
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
-        return [name for name in repository_files(self.paths) if not is_vendored(name)]
+        return self._nearby.names
+
+    @cached_property
+    def modules(self) -> set[str]:
+        """The names by which the files of source are imported."""
+        return {piece.file.module for piece in self.sources.pieces}
 
     @cached_property
     def sources(self) -> Corpus:
@@ -133,6 +138,10 @@ class Index:
         return next((piece for piece in self.file(place.path).pieces if place.line in piece.lines), None)
 
     @cached_property
+    def _nearby(self) -> Nearby:
+        return files_near(self.paths, self._task, self._failures)
+
+    @cached_property
     def _by_last_part(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for name in self.names:
@@ -142,11 +151,13 @@ class Index:
     @cached_property
     def _code_names(self) -> list[str]:
         """Stubs repeat the names of the code without any of its faults."""
-        return [name for name in self.names if language_of(name) and not name.endswith((".pyi", ".d.ts"))]
+        names = dict.fromkeys([*self.names, *self._wanted])
+        return [name for name in names if language_of(name) and not name.endswith((".pyi", ".d.ts"))]
 
     def _read(self, names: list[str], budget: int) -> list[Piece]:
-        if not self._fit(names, budget):
+        if not (self._nearby.is_whole and self._fit(names, budget)):
             names = self._nearest_first(names)
+            budget = round(budget * (_SHARE_IF_TOO_LONG if self._nearby.is_whole else _SHARE_IF_TOO_MANY))
         pieces: list[Piece] = []
         for name in names:
             if budget <= 0:
@@ -168,26 +179,11 @@ class Index:
 
     def _nearest_first(self, names: list[str]) -> list[str]:
         in_frames = {place.path for failure in self._failures for place in self.frames(failure)}
-        wanted = set(self._wanted)
         task_terms = set(terms(self._task))
+        hits = word_hits(self.paths, names, self._task)
 
-        def nearness(name: str) -> tuple[bool, bool, float]:
+        def nearness(name: str) -> tuple[bool, float, float]:
             in_name = len(task_terms.intersection(terms(name)))
-            return name in in_frames, name in wanted, self._word_hits[name] + 2 * in_name
+            return name in in_frames, self._wanted.get(name, 0), hits[name] + 2 * in_name
 
         return sorted(names, key=nearness, reverse=True)
-
-    @cached_property
-    def _word_hits(self) -> defaultdict[str, float]:
-        """How well each file matches the task's most telling words, by ripgrep."""
-        words = [part for name in names_in(self._task) for part in name.split(".") if len(part) > 2]
-        words += sorted(Counter(terms(self._task)), key=len, reverse=True)
-        hits: defaultdict[str, float] = defaultdict(float)
-        deadline = time.monotonic() + _SEARCH_SECONDS
-        for word in list(dict.fromkeys(words))[:_MOST_SEARCHES]:
-            if time.monotonic() > deadline:
-                break
-            counts = count_matches(self.paths, Pattern(word, ("--fixed-strings", "--smart-case")))
-            for name, count in counts.items():
-                hits[name] += math.log(1 + len(self.names) / len(counts)) * count / (count + 1)
-        return hits

@@ -33,6 +33,10 @@ class File:
         self.lines = split_lines(text)
 
     @cached_property
+    def module(self) -> str:
+        return self.path.rpartition("/")[2].partition(".")[0]
+
+    @cached_property
     def definitions(self) -> list[Definition]:
         return definitions(self.path, self.text)
 
@@ -136,6 +140,15 @@ class Piece:
     def is_value(self) -> bool:
         return self.definition is not None and self.definition.kind in VALUES
 
+    @property
+    def is_class(self) -> bool:
+        """Or any other definition that only holds others. The piece is what lies between those."""
+        return self.definition is not None and not self.is_callable and not self.is_value
+
+    @property
+    def code(self) -> Code:
+        return self.file.code(self.lines[0], self.lines[-1])
+
     @cached_property
     def is_test(self) -> bool:
         """Rust keeps its tests in a module of the file that they test."""
@@ -149,7 +162,7 @@ class Piece:
     def terms(self) -> Counter[str]:
         """The name counts most, as it says what the code is for. The docstring counts once for each term."""
         counts = Counter(terms(self.text))
-        counts.update(set(terms(self.path.rpartition("/")[2].partition(".")[0])))
+        counts.update(set(terms(self.file.module)))
         if self.definition:
             counts.update(terms(self.definition.qualname) + terms(self.definition.name))
             docstring = self.file.docstring(self.definition)

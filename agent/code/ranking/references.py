@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import Piece, without_strings
-from agent.code.ranking.words import names_in
+from agent.code.ranking.words import names_in, plain_words
 
 _USE = re.compile(r"(?:(\w+)?(\.|::|->))?\b([^\W\d]\w*)(\s*=(?!=))?")
 _PARAMETER = re.compile(r"[(,]\s*\**(\w+)")
@@ -18,13 +18,19 @@ _BUILT_IN_METHODS = frozenset([*dir(str), *dir(list), *dir(dict), *dir(set), "pu
 _CONSTRUCTORS = ("__init__", "__new__", "__call__", "__post_init__", "constructor", "new")
 _ITSELF = ("self", "cls", "this", "Self")
 _MOST_NAMESAKES = 8
+_UNMARKED = 0.5
 
 
 def named_by(index: Index, prose: str) -> dict[Piece, float]:
     """The definitions that a text names, each with how sure that is, up to 1."""
     names = names_in(prose)
-    mentioned = {part for name in names for part in name.split(".")}
+    # In `validate.Length`, the first word is a module, whatever else is called so.
+    mentioned = {part for name in names for part in name.split(".")[:-1] if part not in index.modules}
+    mentioned.update(name.rpartition(".")[2] for name in names)
     found: dict[Piece, float] = {}
+    for word in sorted(plain_words(prose) - set(".".join(names).split("."))):
+        functions = [piece for piece in index.by_name.get(word, []) if not (_owner(piece) or piece.is_value)]
+        keep_best(found, _shared_out(index, functions), _UNMARKED)
     for name in sorted(mentioned):
         pieces = index.by_name.get(name, [])
         owned = [piece for piece in pieces if _owner(piece) in mentioned]

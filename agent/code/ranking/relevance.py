@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from agent.code.ranking.failing_tests import test_pieces
+from agent.code.ranking.features import asks_for_feature
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import Piece
 from agent.code.ranking.references import named_by, used_by
@@ -15,7 +16,9 @@ _MOST_JUDGED = 50
 _MESSAGE_CHARACTERS = 1000
 _HOPS = 3
 # Of the task's words, a related failure shares at least this much of what the best-matching test shares.
-_LEAST_LIKENESS = 0.45
+# A red test is more likely to belong to a report of a fault than to a request for a feature.
+_LEAST_LIKENESS = 0.25
+_LEAST_LIKENESS_TO_FEATURE = 0.5
 # Code that more of the tests call than this is the way into the project, and links a test to nothing.
 _MOST_CALLERS = 0.1
 _FEW_TESTS = 3
@@ -41,6 +44,7 @@ def unrelated_failures(index: Index, task: str, failures: Sequence[Failure]) -> 
     weights = {term: weight * index.tests.rarity(term) for term, weight in query.items()}
     best = max((_likeness(weights, set(test.terms)) for test in index.tests.pieces), default=0)
     telling = {piece for piece in named if _is_telling(index, piece)}
+    least = best * (_LEAST_LIKENESS_TO_FEATURE if asks_for_feature(task) else _LEAST_LIKENESS)
     unrelated = []
     for failure in failures:
         tests = test_pieces(index, failure)
@@ -50,7 +54,7 @@ def unrelated_failures(index: Index, task: str, failures: Sequence[Failure]) -> 
         said = [failure.name, failure.message[:_MESSAGE_CHARACTERS]]
         said += [test.text for test in tests] + [frame.name for frame in frames]
         likeness = _likeness(weights, set(terms("\n".join(said))))
-        if likeness > _LEAST_LIKENESS * best or telling & _reachable(index, tests + frames):
+        if likeness > least or telling & _reachable(index, tests + frames):
             continue
         unrelated.append(failure)
     return unrelated

@@ -11,6 +11,7 @@ from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import Piece
 from agent.code.ranking.references import keep_best, named_by, used_by
 from agent.code.ranking.words import names_in, phrases, terms
+from agent.code.syntax.definitions import CALLABLES
 from agent.core.outcome import Failure, Location
 
 Executed = Mapping[str, Collection[int]]
@@ -27,6 +28,8 @@ _HOPS = 3
 _WORDS = 1.0
 _NAMED = 0.6
 _QUOTED = 0.7
+_IN_MODULE = 0.7
+_IN_CLASS = 0.6
 _FRAME = 0.9
 _REACHED = 0.8
 _EXECUTED = 2.0
@@ -35,7 +38,9 @@ _PER_HOP = 0.7
 _NOT_EXECUTED = 0.3
 _SIDELINE = 0.4
 
-_SIDELINES = re.compile(r"(^|/)(docs?|examples?|samples?|bench\w*|scripts)/|(^|/)(setup|noxfile)\.py$")
+_SIDELINES = re.compile(
+    r"(^|/)(docs?|examples?|samples?|bench\w*|scripts)/|(^|/)(setup|noxfile|bench\w*)\.py$"
+)
 _LITERAL = re.compile(r"""["'`/{(\[]|\b\d|\b(?:[Tt]rue|[Ff]alse)\b""")
 _TYPE = re.compile(r"\b(?:TypeVar|TypeAlias|getLogger|require)\b|= *[\w.]+\[")
 _PASTED_FRAME = re.compile(r'File "([^"\n]{1,300})", line (\d{1,9})|([\w./-]{1,300}\.\w{1,5}):(\d{1,9})')
@@ -65,8 +70,9 @@ class Suspect:
 
 def rank(index: Index, evidence: Evidence) -> list[Suspect]:
     """The likeliest first. Tests are never suspects."""
-    if evidence.failing:
-        index.include(path for executed in evidence.failing for path in executed)
+    suspicion = _suspicion_of_lines(evidence)
+    if suspicion:
+        index.include({path: max(by_line.values()) for path, by_line in suspicion.items()})
     task = evidence.task[:TASK_CHARACTERS]
     failures = distinct(evidence.failures, _MOST_FAILURES)
     tests = [piece for failure in failures for piece in test_pieces(index, failure)]
@@ -79,6 +85,9 @@ def rank(index: Index, evidence: Evidence) -> list[Suspect]:
     quoted = _by_quotation(index, f"{task}\n{messages}")
     scores = _sum((words, _WORDS), (named, _NAMED), (frames, _FRAME), (quoted, _QUOTED))
 
+    scores = _sum((scores, 1), (_in_named_modules(task, words), _IN_MODULE))
+    scores = _sum((scores, 1), (_in_named_classes(named, words), _IN_CLASS))
+
     starts = dict.fromkeys(tests, 1 / _PER_HOP)
     for pointed_at in (named, frames, quoted):
         keep_best(starts, pointed_at)
@@ -86,7 +95,7 @@ def rank(index: Index, evidence: Evidence) -> list[Suspect]:
     reached = _reach(index, starts, words)
     scores = _sum((scores, 1), (reached, _REACHED))
 
-    executed = _by_execution(index, evidence)
+    executed = _by_execution(index, suspicion)
     if executed:
         for piece in scores:
             # The body of a class runs on import, so no test is seen to execute it.
@@ -97,7 +106,7 @@ def rank(index: Index, evidence: Evidence) -> list[Suspect]:
 
     suspects = []
     for piece, score in scores.items():
-        if not piece.is_test:
+        if not piece.is_test and (piece in frames or not _is_filler(piece)):
             weight = _SIDELINE if _SIDELINES.search(piece.path) else 1
             suspects.append(Suspect(piece, score * weight, piece in reached or piece in named))
     return sorted(suspects, key=lambda each: (-each.score, each.piece.path, each.piece.lines))
@@ -122,6 +131,23 @@ def _by_words(index: Index, task: str, messages: str, tests: list[Piece]) -> Sco
             scores[piece] *= _SIDELINE
     best = max(scores.values(), default=1)
     return {piece: score / best for piece, score in scores.items()}
+
+
+def _in_named_modules(task: str, words: Scores) -> Scores:
+    """Such as the module in `validate.Length` or `validate.py`. A package's own name says nothing."""
+    modules = {part for name in names_in(task) for part in name.split(".")[:-1]}
+    found = {piece: 1.0 for piece in words if piece.file.module in modules}
+    folders = {folder for piece in words for folder in piece.path.split("/")[:-1]}
+    if len(found) > len(words) / 2:
+        return {}
+    return {piece: score for piece, score in found.items() if piece.file.module not in folders}
+
+
+def _in_named_classes(named: Scores, words: Scores) -> Scores:
+    """The members of a class that the task names, each as far as it shares the task's words."""
+    classes = {(piece.path, piece.name) for piece in named if piece.is_class}
+    members = (piece for piece in words if (piece.path, piece.name.rpartition(".")[0]) in classes)
+    return {piece: words[piece] for piece in members if piece not in named}
 
 
 def _by_frames(index: Index, task: str, failures: list[Failure]) -> Scores:
@@ -171,18 +197,24 @@ def _reach(index: Index, starts: Scores, words: Scores) -> Scores:
     return reached
 
 
-def _by_execution(index: Index, evidence: Evidence) -> Scores:
-    """A piece is as suspicious as its most suspicious line."""
+def _suspicion_of_lines(evidence: Evidence) -> dict[str, dict[int, float]]:
     failing = Counter((path, line) for run in evidence.failing for path in run for line in run[path])
     passing = Counter((path, line) for run in evidence.passing for path in run for line in run[path])
+    found: dict[str, dict[int, float]] = {}
+    for (path, line), count in failing.items():
+        found.setdefault(path, {})[line] = _suspicion(count, passing[path, line], len(evidence.failing))
+    return found
+
+
+def _by_execution(index: Index, suspicion: dict[str, dict[int, float]]) -> Scores:
+    """A piece is as suspicious as its most suspicious line."""
     scores: Scores = {}
     for piece in index.sources.pieces:
-        places = [(piece.path, line) for line in piece.lines if (piece.path, line) in failing]
-        if places and not piece.is_value:
-            total = len(evidence.failing)
-            best = max(_suspicion(failing[place], passing[place], total) for place in places)
+        by_line = suspicion.get(piece.path, {})
+        values = [by_line[line] for line in piece.lines if line in by_line]
+        if values and not piece.is_value:
             # A getter that only a failing test happens to call has little room for a fault.
-            scores[piece] = best * min(0.55 + 0.15 * len(places), 1)
+            scores[piece] = max(values) * min(0.55 + 0.15 * len(values), 1)
     # When every line is also run by passing tests, the differences between lines say little.
     best = max([0.5, *scores.values()])
     return {piece: score / best for piece, score in scores.items()}
@@ -207,6 +239,14 @@ def _add_values(index: Index, scores: Scores, words: Scores, failing: Sequence[E
             for target, sureness in used_by(index, piece, lines).items():
                 if target.is_value and _holds_data(target):
                     keep_best(scores, {target: score * sureness * (0.7 + 0.25 * words.get(target, 0))})
+
+
+def _is_filler(piece: Piece) -> bool:
+    """What lies between the methods of a class. Its first line is shown with any of them."""
+    owner = piece.definition
+    if owner is None or not piece.is_class:
+        return False
+    return any(owner.contains(found) and found.kind in CALLABLES for found in piece.file.definitions)
 
 
 def _holds_data(value: Piece) -> bool:

@@ -6,10 +6,12 @@ from functools import lru_cache
 _WORD = re.compile(r"[^\W\d]\w{0,80}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ly|(?<![su])s)$")
+_NOUN_ENDING = re.compile(r"(?<=\w{3}[ts])ion$|(?<=\w{3}at)or$")
 _DOUBLED = re.compile(r"(?<=\w{2})(\w)\1$")
 _DOTTED = re.compile(r"[^\W\d]\w{0,80}(?:(?:\.|::)[^\W\d]\w{0,80}){0,6}")
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _PHRASE_LENGTH = 4
+_LONG_WORD = 7
 _EVERYDAY_WORDS = """
     a about after again all already also although always an and another any are as at be because been before
     being both but by can cannot could did do does doesn don each either else even every for from get gets
@@ -40,7 +42,8 @@ def _terms_of(word: str) -> tuple[str, ...]:
 
 
 def _stem(word: str) -> str:
-    word = _DOUBLED.sub(r"\1", _ENDING.sub("", word))
+    word = _NOUN_ENDING.sub("", _ENDING.sub("", word))
+    word = _DOUBLED.sub(r"\1", word)
     if len(word) <= 3:
         return word
     return re.sub("y$", "i", word.removesuffix("e"))
@@ -58,6 +61,11 @@ def names_in(prose: str) -> list[str]:
         if len(name) > 1 and (is_used or is_compound or is_proper):
             found.append(name)
     return list(dict.fromkeys(name.replace("::", ".") for name in found))
+
+
+def plain_words(prose: str) -> set[str]:
+    """The longer words. A text may name a function by one of them, without any mark."""
+    return {word for word in _WORD.findall(prose) if len(word) >= _LONG_WORD and word not in _EVERYDAY}
 
 
 def phrases(text: str) -> set[tuple[str, ...]]:

@@ -1,24 +1,27 @@
 """Opens a task with the failure and the code behind it, which a model would otherwise ask for."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import TextIO
 
 from agent.code.ranking.index import Index
+from agent.code.ranking.overview import overview
 from agent.code.ranking.relevance import unrelated_failures
 from agent.code.ranking.suspects import Evidence
 from agent.core.hints import hint
-from agent.core.outcome import Failure, Outcome, Part
+from agent.core.outcome import Code, Failure, Outcome, Part, split_lines
 from agent.core.resources import phrases
 from agent.engine.changes import current_task
 from agent.engine.runtime import Runtime
-from agent.engine.workflows.related import Related, find_related
-from agent.events import Event, FilesChanged, Observation, Reply
+from agent.engine.workflows.related import Related, find_related, find_unseen
+from agent.events import Event, FilesChanged, Observation, Reply, Result
 from agent.testing.coverage.base import Coverage
 from agent.testing.coverage.measure import measure
 from agent.testing.logs.compact import compact_file
-from agent.tools.direct import root_listing
+
+_LISTING_TOKENS = 250
 
 
 def opening_run(task: Sequence[Event]) -> Outcome | None:
@@ -45,8 +48,12 @@ async def open_with_tests(runtime: Runtime) -> Outcome:
     if policy.open_with_failure and policy.opening_code_tokens:
         index = _index(runtime, outcome.tests.failures)
         evidence = await gather_evidence(runtime, index, outcome.tests.failures)
-        related = await asyncio.to_thread(find_related, index, evidence, policy, outcome.text)
-        parts += related.parts or await _listing(runtime)
+        if evidence.failures or not _has_replied(runtime):
+            related = await asyncio.to_thread(find_related, index, evidence, policy, outcome.text)
+            parts += _with_listing(runtime, index, related)
+        else:
+            related = await _find_unseen(runtime, index)
+            parts += related.parts
     if policy.protect_failing_tests and not outcome.ok:
         # A small model edits the file that is named first.
         parts.append(hint("act" if related.files else "act_blind", place=" or ".join(related.files)).text)
@@ -60,11 +67,15 @@ async def open_with_words(runtime: Runtime) -> None:
     policy = runtime.policy
     if not (policy.open_with_failure and policy.open_from_words and policy.opening_code_tokens):
         return
-    # Later, or beside what the user attached, the model has better leads than the words.
-    if any(isinstance(event, Reply | Observation) for event in runtime.recorder.events):
+    # What the user attached is a better lead than the words.
+    if any(isinstance(event, Observation) for event in _since_last_reply(runtime)):
         return
-    related = await asyncio.to_thread(find_related, _index(runtime), Evidence(_task(runtime)), policy)
-    if related.is_clear:
+    index = _index(runtime)
+    if _has_replied(runtime):
+        related = await _find_unseen(runtime, index)
+    else:
+        related = await asyncio.to_thread(find_related, index, Evidence(_task(runtime)), policy)
+    if related.is_clear and related.parts:
         runtime.recorder.deliver(Observation("related", Outcome(related.parts)))
 
 
@@ -76,7 +87,7 @@ async def add_log(runtime: Runtime, log: TextIO) -> None:
         index = _index(runtime, report.failures)
         evidence = Evidence("", report.failures)
         related = await asyncio.to_thread(find_related, index, evidence, policy, report.text)
-        parts += related.parts or await _listing(runtime)
+        parts += _with_listing(runtime, index, related)
     runtime.recorder.deliver(Observation("log", Outcome(tuple(parts))))
 
 
@@ -115,13 +126,37 @@ async def _coverage(runtime: Runtime, index: Index, failures: tuple[Failure, ...
         return await measure(workspace.shell, workspace.root, command, failures, files, seconds)
 
 
-async def _listing(runtime: Runtime) -> list[Part]:
-    """With nothing to go on, a model's first call is a listing. A session needs only one."""
+async def _find_unseen(runtime: Runtime, index: Index) -> Related:
+    if not runtime.policy.open_later_messages:
+        return Related()
+    files = runtime.recorder.transcript.state.code.files
+
+    def is_in_view(code: Code) -> bool:
+        """By text, since edits move lines. What the model wrote itself counts too."""
+        known = {line.text for line in files.get(code.path, {}).values()}
+        lines = [line for line in split_lines(code.text) if line.strip()]
+        return 2 * sum(line in known for line in lines) > len(lines)
+
+    return await asyncio.to_thread(find_unseen, index, _task(runtime), runtime.policy, is_in_view)
+
+
+def _with_listing(runtime: Runtime, index: Index, related: Related) -> list[Part]:
+    """With little to go on, a model's first call is a listing. A session needs only one."""
     heading = phrases("notices")["opening_files"]
-    for event in runtime.recorder.events:
-        if isinstance(event, Observation) and heading in event.shown:
-            return []
-    return [heading, await asyncio.to_thread(root_listing, runtime.tool_context())]
+    observations = [event for event in runtime.recorder.events if isinstance(event, Observation)]
+    if (related.is_clear and related.files) or any(heading in event.shown for event in observations):
+        return list(related.parts)
+    listing = overview(index.names, min(_LISTING_TOKENS, runtime.policy.search_tokens))
+    return [heading, listing, *related.parts] if listing else list(related.parts)
+
+
+def _has_replied(runtime: Runtime) -> bool:
+    return any(isinstance(event, Reply) for event in runtime.recorder.events)
+
+
+def _since_last_reply(runtime: Runtime) -> Iterator[Event]:
+    """Newest first. The check after an earlier message is not counted."""
+    return takewhile(lambda event: not isinstance(event, Reply | Result), reversed(runtime.recorder.events))
 
 
 def _task(runtime: Runtime) -> str:

@@ -1,28 +1,29 @@
 """Turns a ranking into what a message shows: the failing test, the suspects and their surroundings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from agent.code.ranking.excerpts import Excerpts, show_failing_tests, show_suspects
+from agent.code.ranking.features import asks_for_feature, example_among, example_first
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import Piece
 from agent.code.ranking.references import named_by
-from agent.code.ranking.surroundings import (
-    asks_for_feature,
-    changelog_fragment,
-    closest_test,
-    example_among,
-    surroundings,
-)
+from agent.code.ranking.surroundings import changelog_fragment, closest_test, surroundings
 from agent.code.ranking.suspects import TASK_CHARACTERS, Evidence, Suspect, rank
-from agent.core.outcome import Part
+from agent.core.outcome import Code, Part
 from agent.core.policy import Policy
 from agent.core.resources import phrases
 
-# Up to this score, nothing but some shared words speaks for a suspect.
-_UNSURE = 1.2
+# Below the first score, next to nothing speaks for a suspect. Below the second, only some shared words do.
+_FAINT = 0.5
+_CLEAR = 1.2
 _LEAST_SHARE_NAMED = 0.35
 _FIRST_FEW = 3
+# How many suspects may be shown. Without a failure the later ones are seldom right.
+_MOST_WITH_FAILURES = 10
+_MOST_FROM_WORDS = 5
+_MOST_WHEN_UNCLEAR = 2
+_LEAST_SHARE_OF_EXAMPLE = 0.7
 
 
 @dataclass(frozen=True)
@@ -33,78 +34,110 @@ class Related:
     files: tuple[str, ...] = ()
     """The source files shown, that of the first suspect first."""
     is_clear: bool = False
-    """The task names one of the first suspects, or more than its words point at the first."""
+    """More than a few shared words point at this code."""
 
 
 def find_related(index: Index, evidence: Evidence, policy: Policy, report: str = "") -> Related:
     """`report` is what the model is told of the failures anyway."""
-    words = phrases("notices")
-    task = evidence.task[:TASK_CHARACTERS]
     suspects = rank(index, evidence)
-    is_clear = _is_clear(index, task, suspects)
-    is_feature = not evidence.failures and asks_for_feature(task)
+    if evidence.failures or evidence.failing:
+        return _for_failures(index, evidence, suspects, policy, report)
+    if not suspects or suspects[0].score < _FAINT:
+        return Related()
+    task = evidence.task[:TASK_CHARACTERS]
+    if asks_for_feature(task):
+        return _for_feature(index, task, example_first(index, task, suspects), policy)
+    return _for_words(index, task, suspects, policy)
 
+
+def find_unseen(index: Index, task: str, policy: Policy, is_in_view: Callable[[Code], bool]) -> Related:
+    """For a later message: only what it names and the model cannot see, which it would have to read first."""
+    named = named_by(index, task[:TASK_CHARACTERS])
+    suspects = rank(index, Evidence(task)) if named else []
+    wanted = [each for each in suspects[:_FIRST_FEW] if named.get(each.piece) == 1]
+    unseen = [each for each in wanted if not is_in_view(each.piece.code)]
+    sources = show_suspects(unseen, policy.opening_code_tokens // 2, as_example=asks_for_feature(task))
+    return _related(sources, _rest_of_first(unseen, sources), is_clear=True)
+
+
+def _for_failures(
+    index: Index, evidence: Evidence, suspects: list[Suspect], policy: Policy, report: str
+) -> Related:
     cap = policy.opening_code_tokens
     tests = show_failing_tests(index, evidence.failures, report, cap // 4)
-    room = cap - tests.tokens if is_clear or evidence.failures else cap * 2 // 3
-    sources = show_suspects(suspects, room, as_example=is_feature)
+    sources = show_suspects(suspects[:_MOST_WITH_FAILURES], cap - tests.tokens)
+    places = _places(suspects, sources, policy.opening_places)
+    return _related(sources, places, is_clear=True, tests=tests.code())
+
+
+def _for_words(index: Index, task: str, suspects: list[Suspect], policy: Policy) -> Related:
+    is_clear = suspects[0].score > _CLEAR
+    most = _MOST_FROM_WORDS if is_clear else _MOST_WHEN_UNCLEAR
+    sources = show_suspects(suspects[:most], policy.opening_code_tokens * 2 // 3)
+    # The less is known, the more it is worth to name a place.
+    after = _places(suspects, sources, 2 * policy.opening_places)
+    if policy.opening_places:
+        after += _place_of_tests(index, task, suspects)
+    return _related(sources, after, is_clear)
+
+
+def _for_feature(index: Index, task: str, suspects: list[Suspect], policy: Policy) -> Related:
+    words = phrases("notices")
+    best = suspects[0].score
+    is_clear = best > _CLEAR
+    first_few = suspects[: _FIRST_FEW if is_clear else 1]
+    examples = [each for each in first_few if each.score >= _LEAST_SHARE_OF_EXAMPLE * best]
+    sources = show_suspects(examples, policy.opening_code_tokens, as_example=is_clear)
+    after = _places(suspects, sources, 2 * policy.opening_places)
+    if policy.opening_feature_tokens:
+        # Tests and docs that are found by a wrong example are wrong too.
+        example = example_among(suspects) if is_clear else None
+        if code := surroundings(index, task, example, policy.opening_feature_tokens):
+            after += [words["opening_surroundings"], *code]
+        if fragment := changelog_fragment(index):
+            after.append(words["opening_fragment"].format(path=fragment))
+    return _related(sources, after, is_clear)
+
+
+def _related(sources: Excerpts, after: list[Part], is_clear: bool, tests: Sequence[Code] = ()) -> Related:
     # Models attend most to what they read last, so the first suspect's file goes there.
-    code = [*tests.code(), *(code for file in reversed(sources.by_file()) for code in file)]
-    if not code:
-        return Related()
-
-    parts: list[Part] = [words["opening_code"], *code]
-    parts += _rest_of_first(suspects, sources)
-    if places := _further_places(suspects, sources, policy.opening_places):
-        parts.append(words["opening_places"].format(places=places))
-    if is_feature and policy.opening_feature_tokens:
-        parts += _for_feature(index, task, suspects, policy.opening_feature_tokens)
-    elif not evidence.failures and policy.opening_places:
-        parts += _place_of_tests(index, task, suspects)
-    return Related(tuple(parts), tuple(file[0].path for file in sources.by_file()), is_clear)
+    code = [*tests, *(code for file in reversed(sources.by_file()) for code in file)]
+    heading = [phrases("notices")["opening_code"]] if code else []
+    files = tuple(file[0].path for file in sources.by_file())
+    return Related((*heading, *code, *after), files, is_clear)
 
 
-def _is_clear(index: Index, task: str, suspects: Sequence[Suspect]) -> bool:
-    if not suspects or suspects[0].score <= _UNSURE:
-        return False
-    named = named_by(index, task)
-    return any(suspect.piece in named for suspect in suspects[:_FIRST_FEW]) or suspects[0].score > 1.5
+def _places(suspects: Sequence[Suspect], shown: Excerpts, most: int) -> list[Part]:
+    """A place costs a dozen tokens, and lets the model read the next suspect without searching for it."""
+    further: dict[str, list[str]] = {}
+    named = {suspect.piece.definition for suspect in suspects[:1]}
+    for suspect in suspects:
+        piece = suspect.piece
+        if len(named) > most or suspect.score < _LEAST_SHARE_NAMED * suspects[0].score:
+            break
+        if (piece.is_callable or piece.is_value) and piece.definition not in named and not shown.holds(piece):
+            named.add(piece.definition)
+            further.setdefault(piece.path, []).append(_lines_and_name(piece))
+    parts = _rest_of_first(suspects, shown)
+    if further:
+        places = "; ".join(f"{path}:{', '.join(spans)}" for path, spans in further.items())
+        parts.append(phrases("notices")["opening_places"].format(places=places))
+    return parts
 
 
 def _rest_of_first(suspects: Sequence[Suspect], shown: Excerpts) -> list[Part]:
-    """Where the first suspect's function ends, if it was too long to show whole."""
-    if not suspects or not suspects[0].piece.is_callable:
+    """Where the first suspect begins and ends, if it was too long to show whole."""
+    if not suspects or not (suspects[0].piece.is_callable or suspects[0].piece.is_value):
         return []
     first = suspects[0].piece
     if all(shown.holds(piece) for piece in first.file.pieces if piece.definition == first.definition):
         return []
-    return [phrases("notices")["opening_whole"].format(place=_place_of(first))]
+    return [phrases("notices")["opening_whole"].format(place=f"{first.path}:{_lines_and_name(first)}")]
 
 
-def _place_of(piece: Piece) -> str:
+def _lines_and_name(piece: Piece) -> str:
     assert piece.definition
-    return f"{piece.path}:{piece.definition.start}-{piece.definition.end} {piece.definition.name}"
-
-
-def _further_places(suspects: Sequence[Suspect], shown: Excerpts, most: int) -> str:
-    """A place costs a dozen tokens, and lets the model read the next suspect without searching for it."""
-    places: dict[str, None] = {}
-    for suspect in suspects:
-        piece = suspect.piece
-        if len(places) == most or suspect.score < _LEAST_SHARE_NAMED * suspects[0].score:
-            break
-        if piece.is_callable and piece.definition != suspects[0].piece.definition and not shown.holds(piece):
-            places[_place_of(piece)] = None
-    return ", ".join(places)
-
-
-def _for_feature(index: Index, task: str, suspects: Sequence[Suspect], cap: int) -> list[Part]:
-    words = phrases("notices")
-    code = surroundings(index, task, suspects, cap)
-    parts: list[Part] = [words["opening_surroundings"], *code] if code else []
-    if fragment := changelog_fragment(index):
-        parts.append(words["opening_fragment"].format(path=fragment))
-    return parts
+    return f"{piece.definition.start}-{piece.definition.end} {piece.name}"
 
 
 def _place_of_tests(index: Index, task: str, suspects: Sequence[Suspect]) -> list[Part]:
