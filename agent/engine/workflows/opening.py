@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import takewhile
 from typing import TextIO
@@ -115,15 +116,16 @@ async def _coverage(runtime: Runtime, index: Index, failures: tuple[Failure, ...
     command = runtime.suite.command
     if not (failures and seconds and command):
         return Coverage()
-    workspace = runtime.workspace
+    shell = runtime.workspace.shell
     wrote_files = any(isinstance(event, FilesChanged) for event in current_task(runtime.recorder.events))
-    if wrote_files and not workspace.shell.is_confined:
+    if wrote_files and not shell.is_confined:
         # Only the sandbox could keep these tests from changing the tree a second time.
         return Coverage()
     runtime.show_progress("Finding the code that the failing tests execute")
     files = await asyncio.to_thread(lambda: index.names)
-    async with runtime.tracker.commanding("tests"):
-        return await measure(workspace.shell, workspace.root, command, failures, files, seconds)
+    # In the sandbox the repository is read-only for this run, so there is nothing to watch for.
+    async with nullcontext() if shell.is_confined else runtime.tracker.commanding("tests"):
+        return await measure(shell, runtime.workspace.root, command, failures, files, seconds)
 
 
 async def _find_unseen(runtime: Runtime, index: Index) -> Related:

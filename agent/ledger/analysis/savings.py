@@ -8,10 +8,11 @@ from itertools import accumulate, pairwise, product
 from agent.events import ToolResult
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.billing import rates_paid
+from agent.ledger.analysis.opening import reads_spared, unused_code
 from agent.ledger.analysis.records import RequestRecord, ResultRecord
 from agent.ledger.spend import Spend
 
-MECHANISMS = ("shaping", "de-duplication", "folding", "batching", "short edits", "caching")
+MECHANISMS = ("shaping", "de-duplication", "folding", "batching", "short edits", "opening", "caching")
 # Credit stops here when the window is unknown, unless a larger prompt went through.
 _ASSUMED_WINDOW = 32_768
 
@@ -41,6 +42,10 @@ def estimate_savings(sessions: list[Attribution]) -> list[Saving]:
             credits[mechanism].add(spend)
         for request in session.requests:
             credits["short edits"].add(_not_written(request))
+        for spend in reads_spared(session):
+            credits["opening"].add(spend)
+        for spend in unused_code(session):
+            debits["opening"].add(spend)
         for mechanism, spend in (*_fetched_back(session), *_rewrites(session), *_cache_writes(session)):
             debits[mechanism].add(spend)
     return [Saving(mechanism, credits[mechanism], debits[mechanism]) for mechanism in MECHANISMS]
