@@ -319,7 +319,7 @@ class Result(Event):
     answer: str = ""
     tests: Literal["passed", "failed", "known_failures", "not_run"] = "not_run"
     altered_tests: tuple[str, ...] = ()
-    """Test files that lost or changed lines, or were removed."""
+    """Tests, their settings and their scripts, where a change did more than add a test."""
     turns: int = 0
     tool_calls: int = 0
     seconds: float = 0.0

@@ -20,6 +20,7 @@ _QUIET_FLAG = re.compile(r"-q+|--quiet|--silent|--test-reporter=.*")
 # These read to the end of their input. One that stops sooner, such as head, would fail a runner that passed.
 _PASS_THROUGH = {"tail", "tee", "cat", "ts", "sort", "uniq", "cut", "tr", "grep", "sed", "awk", "tap-spec"}
 _STOPS_READING = re.compile(r"-[a-zA-Z]*[qm]\w*|\d+q|.*\bexit\b.*")
+_ONLY_SETS_EXIT_CODE = {"true", ":", "exit", "echo"}
 _MAX_SCRIPT_DEPTH = 4
 # These reach a runner behind make or a script too.
 _NAMING_VARIABLES = 'export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} -vvv -rpfE" GOFLAGS="${GOFLAGS-} -v"'
@@ -164,7 +165,8 @@ def _without_output_filters(command: str) -> str:
     if len(runners) != 1 or "(" in command or "<" in command:
         return command
     from_runner = found[found.index(runners[0]) :]
-    if not all(step.followed_by in PIPES for step in from_runner[:-1]):
-        return command
+    for before, step in pairwise(from_runner):
+        if before.followed_by not in PIPES and step.program not in _ONLY_SETS_EXIT_CODE:
+            return command
     words = runners[0].words
     return command[: words[0].start] + " ".join(word.text for word in words)

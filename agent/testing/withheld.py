@@ -27,6 +27,6 @@ def advice(names: Sequence[str]) -> str:
         return ""
     listed = ", ".join(f'"{name}"' for name in names)
     return (
-        f"The user's environment has {', '.join(names)}, but commands do not get what looks like a secret. "
+        f"{', '.join(names)} is set, but commands do not get what looks like a secret. "
         f"The setting pass_env = [{listed}] passes it on."
     )

@@ -13,6 +13,8 @@ _MOST_HANDBACKS = 1
 class Chat(EditingWorkflow):
     """Checks the work only if files have changed, and only if the user lets the tests run."""
 
+    accepts_unrelated_failures = True
+
     async def open(self) -> None:
         await open_with_words(self.runtime)
 

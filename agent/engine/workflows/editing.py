@@ -1,5 +1,7 @@
 """What the workflows that change code have in common: the work is checked before it is accepted."""
 
+from typing import ClassVar
+
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.base import Stop, Workflow
 from agent.engine.workflows.verification import Verifier
@@ -9,11 +11,13 @@ class EditingWorkflow(Workflow):
     """Hands failing work back to the model a few times, and then gives up."""
 
     tool_groups = ("read", "edit", "test", "shell", "plan", "note", "explore", "mcp", "finish")
+    accepts_unrelated_failures: ClassVar[bool] = False
+    """Whether the work is done although tests fail that failed before and are about something else."""
 
     def __init__(self, runtime: Runtime):
         super().__init__(runtime)
         self.handbacks = 0
-        self._verifier = Verifier(runtime)
+        self._verifier = Verifier(runtime, self.accepts_unrelated_failures)
         # The user may have changed files since the last run, so nothing from before it counts.
         runtime.suite.doubt()
         runtime.suite.mark_checked()
@@ -33,7 +37,11 @@ class EditingWorkflow(Workflow):
         self.handbacks += 1
         may_try_again = self.handbacks <= most_handbacks
         if await self.passes(hand_back=may_try_again):
-            return Stop("unverified" if self.last_check.tests == "not_run" else "done")
-        if may_try_again:
+            return self.accepted()
+        if may_try_again and self.last_check.handback:
             return None
         return Stop("not_fixed", self.last_check.problem)
+
+    def accepted(self) -> Stop:
+        reason = self.last_check.unverified
+        return Stop("unverified", reason) if reason else Stop("done")

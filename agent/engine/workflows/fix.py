@@ -14,7 +14,8 @@ from agent.engine.workflows.opening import (
     protect_failing_tests,
 )
 from agent.engine.workflows.restart import Restarter
-from agent.events import Reply, ToolResult
+from agent.events import Alert, Reply, ToolResult
+from agent.testing.withheld import advice
 
 
 class Fix(EditingWorkflow):
@@ -35,6 +36,8 @@ class Fix(EditingWorkflow):
             await open_with_words(self.runtime)
         if first is None or first.tests is None or first.ok:
             return
+        if first.tests.withheld:
+            self.runtime.recorder.emit(Alert(advice(first.tests.withheld)))
         policy = self.runtime.policy
         self._stops_at_green = policy.stop_at_green and not self.runtime.settings.known_failures
         if policy.protect_failing_tests:
@@ -42,7 +45,7 @@ class Fix(EditingWorkflow):
 
     async def after_calls(self) -> Stop | None:
         if self._stops_at_green and self.runtime.suite.awaits_check and await self.passes(hand_back=True):
-            return Stop("done")
+            return self.accepted()
         return None
 
     async def after_answer(self) -> Stop | None:

@@ -1,18 +1,24 @@
 """The model's word is not proof: when it stops, the formatter, the linter and the tests have theirs."""
 
-import re
-import shlex
-from collections.abc import Sequence
+import asyncio
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from agent.core.outcome import Failure, Outcome, SuiteRun
+from agent.code.syntax.languages import language_of
+from agent.core.outcome import Outcome, SuiteRun
 from agent.core.resources import phrases
-from agent.engine.changes import task_changes
 from agent.engine.runtime import Runtime
-from agent.events import Alert, Event, Observation, Progress, Result
-from agent.testing.logs.compact import compact_command
-from agent.workspace.shell import Finished
+from agent.engine.workflows.opening import unrelated_to_task
+from agent.engine.workflows.tidying import format_changes, lint_changes
+from agent.engine.workflows.work import Work, run_before_unaccepted_work, work_to_judge
+from agent.events import Observation
+from agent.testing.changes import listed
+from agent.testing.names import is_named_in
+from agent.testing.proof.judge import Doubt, Judge
+from agent.testing.proof.permission import read_permission
+from agent.testing.proof.runs import Runs
+from agent.testing.proof.trial import Trials
+from agent.testing.withheld import advice
 
 
 @dataclass(frozen=True)
@@ -22,111 +28,134 @@ class Check:
     tests: Literal["passed", "failed", "known_failures", "not_run"]
     problem: str = ""
     """For people; empty when the work is accepted."""
-    evidence: Outcome | None = None
-    """For the model, and the journal."""
-    is_news: bool = True
-    """False if the evidence is a run that the journal holds already."""
+    handback: Outcome | None = None
+    """For the model. None where it could do nothing about the problem."""
+    unverified: str = ""
+    """Why accepted work has no proof."""
+    blamed_files: tuple[str, ...] = ()
+    """Changes to tests without which they would fail."""
 
 
 class Verifier:
     """Checks the work, and records what it found."""
 
-    def __init__(self, runtime: Runtime):
+    def __init__(self, runtime: Runtime, accepts_unrelated_failures: bool):
         self._runtime = runtime
         self._recorder = runtime.recorder
         self._suite = runtime.suite
-        self._tracker = runtime.tracker
+        self._accepts_unrelated_failures = accepts_unrelated_failures
+        self._runs: Runs | None = None
 
     async def check(self, hand_back: bool) -> Check:
         """If the work fails, `hand_back` tells the model why."""
-        check = await self._tidy() or await self._test()
+        check, new_evidence = await self._examine()
         self._suite.mark_checked()
-        if check.evidence is None:
-            return check
-        if hand_back and check.problem:
-            already_seen = not check.is_news and self._recorder.transcript.state.failure is not None
-            self._recorder.deliver(Observation("check", _handback(check.evidence, already_seen)))
-        elif check.is_news:
-            self._recorder.deliver(Observation("check", check.evidence), show=False)
+        handback = check.handback if hand_back else None
+        # A handback holds the run itself, unless that run was green.
+        if new_evidence and (handback is None or new_evidence.ok):
+            self._recorder.deliver(Observation("check", new_evidence), show=False)
+        if handback:
+            self._recorder.deliver(Observation("check", handback))
         return check
 
-    async def _test(self) -> Check:
+    async def _examine(self) -> tuple[Check, Outcome | None]:
+        """The verdict, and any evidence for it that the journal does not hold yet."""
+        await format_changes(self._runtime)
+        if complaint := await lint_changes(self._runtime):
+            return Check("not_run", f"{self._runtime.settings.lint} fails", complaint), complaint
         if self._suite.command is None:
-            return Check("not_run")
+            return Check("not_run", unverified="No test command is set or was found."), None
         await self._suite.look_at_disk()
-        is_news = self._suite.current is None
-        outcome = self._suite.current or await self._runtime.run_tests()
-        assert outcome.tests
+        known = self._suite.current
+        outcome = known or await self._runtime.run_tests()
+        # Someone may have saved code after the tests had read it.
+        if outcome.ok and any(map(language_of, self._suite.written_during_run)):
+            outcome = await self._runtime.run_tests()
+        is_new = outcome is not known
+        return await self._judge(outcome, is_new), outcome if is_new else None
+
+    async def _judge(self, outcome: Outcome, is_new: bool) -> Check:
+        run = outcome.tests
+        assert run
+        work = await asyncio.to_thread(work_to_judge, self._runtime)
+        runs = self._runs_for(run, work)
         if outcome.ok:
-            return Check("passed", "", outcome, is_news)
-        if self._runtime.settings.known_failures and self._only_known(outcome.tests):
-            return Check("known_failures", "", outcome, is_news)
-        cause = outcome.tests.summary or outcome.text.partition("\n")[0]
-        return Check("failed", f"The tests fail: {cause}", outcome, is_news)
+            return await self._prove(Check("passed"), work, runs)
+        if self._runtime.settings.known_failures and self._has_only_known_failures(run):
+            if not work.changes:
+                return Check("failed", f"No file was changed, and the tests still fail: {run.summary}")
+            return await self._prove(Check("known_failures"), work, runs)
+        if work.changes and not run.withheld and await self._has_only_unrelated_failures(runs):
+            if self._accepts_unrelated_failures:
+                return await self._prove(Check("known_failures"), work, runs)
+            return Check("failed", _unrelated(run))
+        return self._failed(outcome, is_new)
 
-    def _only_known(self, after: SuiteRun) -> bool:
-        """A run that did not reach its end may hide anything, so both must be complete."""
-        before = _baseline(self._recorder.events)
-        if not (before and before.complete and after.complete):
-            return False
+    def _runs_for(self, run: SuiteRun, work: Work) -> Runs:
+        """Extra runs are kept for as long as the run that they were made to explain."""
+        if self._runs is None or self._runs.last is not run:
+            runtime = self._runtime
+            trials = Trials(runtime.workspace, runtime.settings, run.command, runtime.show_progress)
+            self._runs = Runs(work.first_run, run, work.changes, runtime.workspace.snapshots, trials)
+        return self._runs
+
+    async def _prove(self, accepted: Check, work: Work, runs: Runs) -> Check:
+        doubt = await Judge(runs, work.edits, read_permission(work.request), work.launch).doubt()
+        if doubt is None:
+            return accepted
+        if doubt.kind != "unverified":
+            return _refused(doubt)
+        if self._runtime.settings.require_tests:
+            return Check("not_run", doubt.reason)
+        return Check("not_run", unverified=doubt.reason)
+
+    def _has_only_known_failures(self, now: SuiteRun) -> bool:
+        before = run_before_unaccepted_work(self._runtime)
         task = self._recorder.transcript.state.open_request
-        known = {failure.name for failure in before.failures if not names(task, failure)}
-        return all(failure.name in known for failure in after.failures)
+        is_named = any(is_named_in(task, failure) for failure in now.failures)
+        return not is_named and _failed_before(now, before)
 
-    async def _tidy(self) -> Check | None:
-        settings = self._runtime.settings
-        if settings.format:
-            async with self._tracker.commanding():
-                finished = await self._run_on_changes(settings.format)
-            if finished and finished.exit_code != 0:
-                self._recorder.emit(
-                    Alert(f"{settings.format} failed: {compact_command(finished.output, 100)}")
-                )
-        if settings.lint:
-            async with self._tracker.commanding():
-                finished = await self._run_on_changes(settings.lint)
-            if finished and finished.exit_code != 0:
-                report = compact_command(finished.output, self._runtime.policy.result_tokens)
-                text = phrases("notices")["lint_failed"].format(command=settings.lint, report=report)
-                return Check("not_run", f"{settings.lint} fails", Outcome((text,), False, finished.output))
-        return None
+    async def _has_only_unrelated_failures(self, runs: Runs) -> bool:
+        now = runs.last
+        before = run_before_unaccepted_work(self._runtime) if runs.first else None
+        if not now.complete or (before and not _failed_before(now, before)):
+            return False
+        if len(await unrelated_to_task(self._runtime, now.failures)) < len(now.failures):
+            return False
+        if before is None and (made_up_for := await runs.before_changes()):
+            before = made_up_for.run
+        return _failed_before(now, before)
 
-    async def _run_on_changes(self, command: str) -> Finished | None:
-        changes = task_changes(self._recorder.events)
-        paths = [change.path for change in changes if change.after]
-        if not paths:
-            return None
-        files = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
-        line = command.replace("{files}", files) if "{files}" in command else f"{command} {files}"
-        self._recorder.emit(Progress(f"Running {line}"))
-        return await self._runtime.workspace.shell.run(line, self._runtime.settings.test_timeout)
+    def _failed(self, outcome: Outcome, is_new: bool) -> Check:
+        run = outcome.tests
+        assert run
+        cause = run.summary or outcome.text.partition("\n")[0]
+        problem = "\n".join(filter(None, (f"The tests fail: {cause}", advice(run.withheld))))
+        words = phrases("notices")
+        if is_new or self._recorder.transcript.state.failure is None:
+            handback = replace(outcome, parts=(words["tests_failed"].format(report=outcome.text),))
+        else:
+            handback = replace(outcome, parts=(words["nothing_changed"],), tests=None)
+        return Check("failed", problem, handback)
 
 
-def _baseline(events: Sequence[Event]) -> SuiteRun | None:
-    """The first test run since work was last accepted: what an unfinished task broke is no known failure."""
-    first = None
-    for event in reversed(events):
-        if isinstance(event, Result) and event.exit_code == 0 and first:
-            break
-        if isinstance(event, Observation) and event.source == "opening":
-            first = event.outcome.tests
-    return first
+def _failed_before(now: SuiteRun, before: SuiteRun | None) -> bool:
+    """A run that did not reach its end may hide anything, so both must be complete."""
+    if not (before and before.complete and now.complete and now.failures):
+        return False
+    return {failure.name for failure in now.failures} <= {failure.name for failure in before.failures}
 
 
-def _handback(evidence: Outcome, already_seen: bool) -> Outcome:
-    """What to tell a model that stopped too soon."""
-    if evidence.tests is None:
-        return evidence
-    text = phrases("notices")["nothing_changed" if already_seen else "tests_failed"].format(
-        report=evidence.text
+def _unrelated(run: SuiteRun) -> str:
+    return (
+        f"Only tests that failed before, and seem unrelated to the task, still fail: {listed(run.failures)}. "
+        "--known-failures accepts them."
     )
-    return replace(evidence, parts=(text,), tests=None if already_seen else evidence.tests)
 
 
-def names(task: str, failure: Failure) -> bool:
-    """Whether the task mentions this test: by its own name, or by its file or class taken as a whole."""
-    parts = re.split(r"::| > | \u203a ", failure.name.partition("[")[0])
-    spellings = {*parts, parts[0].rpartition("/")[2], parts[-1].partition(" (")[0].rpartition(".")[2]}
-    # A plain word, such as the module name "tests", is no mention.
-    telling = (s for s in spellings if s == failure.name or re.search(r"[\W_\d]|.[A-Z]", s))
-    return any(re.search(rf"(?<!\w){re.escape(s)}(?!\w|::)", task) for s in telling if s)
+def _refused(doubt: Doubt) -> Check:
+    text = phrases("notices")[doubt.kind].format(reason=doubt.reason, report=doubt.report)
+    problem = f"{doubt.reason[0].upper()}{doubt.reason[1:]}."
+    if doubt.kind == "weakened":
+        problem += ' If they are meant to change, say so in the task, as in "update the tests".'
+    return Check("failed", problem, Outcome((text,), ok=False), blamed_files=doubt.paths)

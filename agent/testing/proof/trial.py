@@ -1,0 +1,129 @@
+"""Runs the tests once more for the sake of proof: where they are, or in a copy with some files put back."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from tempfile import mkdtemp
+
+from agent.settings.schema import Settings
+from agent.testing.launching import naming_each_test
+from agent.testing.logs.compact import compact
+from agent.testing.logs.lines import relative_to
+from agent.testing.proof.roll_call import RollCall, read_roll_call
+from agent.testing.reading import read_run
+from agent.workspace.workspace import Workspace
+
+Files = Mapping[str, str | None]
+"""The text for each path, or None for a file that is not to be there."""
+
+_LARGEST_COPY = 2 * 1024**3
+_REPORT_TOKENS = 300
+_LEFT_OUT = {".git", "__pycache__"}
+# The copy shares the project's installed packages, which such a command would point at the copy.
+_INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|pdm) (?:install|ci|sync)\b|\bdevelop\b")
+
+
+class Trials:
+    """Extra runs of the test command. None of them is shown to the model unless it proves a fault."""
+
+    def __init__(
+        self, workspace: Workspace, settings: Settings, command: str, announce: Callable[[str], None]
+    ):
+        self._workspace = workspace
+        self._settings = settings
+        self._command = command
+        self._announce = announce
+
+    async def in_place(self) -> RollCall:
+        self._announce("Running the tests by name")
+        return await self._run(self._workspace, self._command)
+
+    async def in_copy(self, files: Files, purpose: str) -> RollCall | None:
+        """None if no copy can be made, or if the tests run out of time in it."""
+        if _INSTALLS.search(self._command):
+            return None
+        self._announce(f"Running the tests in a copy, {purpose}")
+        original = self._workspace.root
+        scratch = Path(mkdtemp(prefix="farthing-trial-")).resolve()
+        root = scratch / (original.name or "root")
+        try:
+            await asyncio.to_thread(_copy_tree, original, root)
+            _put(root, files)
+            command = re.sub(rf"{re.escape(str(original))}(?![\w.-])", lambda _: str(root), self._command)
+            roll = await self._run(Workspace(root, self._settings), command, _own_imports(root, files))
+        except OSError:
+            return None
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        return None if roll.run.exit_code is None else roll
+
+    async def _run(self, workspace: Workspace, command: str, preamble: str = "") -> RollCall:
+        line = preamble + naming_each_test(command, workspace.root)
+        finished = await workspace.shell.run(line, self._settings.test_timeout)
+        output = relative_to(workspace.root, finished.output)
+        report = await asyncio.to_thread(compact, output, _REPORT_TOKENS)
+        run = read_run(self._command, finished.exit_code, report)
+        return await asyncio.to_thread(read_roll_call, run, report.text, output, workspace.root)
+
+
+def _copy_tree(original: Path, copy: Path) -> None:
+    """Installed packages are linked. Caches are left out, so that a build in the copy cannot spoil them."""
+    size = 0
+    folders = [(original, copy)]
+    while folders:
+        source, target = folders.pop()
+        target.mkdir()
+        for entry in source.iterdir():
+            if entry.is_symlink():
+                (target / entry.name).symlink_to(entry.readlink())
+            elif _is_installed(entry):
+                (target / entry.name).symlink_to(entry)
+            elif entry.name in _LEFT_OUT or os.access(entry / "CACHEDIR.TAG", os.F_OK):
+                continue
+            elif entry.is_dir() and entry != copy.parent:
+                folders.append((entry, target / entry.name))
+            elif entry.is_file():
+                size += entry.stat().st_size
+                if size > _LARGEST_COPY:
+                    raise OSError("The repository is too large to copy.")
+                shutil.copy2(entry, target / entry.name)
+
+
+def _is_installed(entry: Path) -> bool:
+    # Node's packages are linked one by one: some are links to the project's own, which must stay in the copy.
+    folder = entry.parent.parent if entry.parent.name.startswith("@") else entry.parent
+    is_node_package = folder.name == "node_modules" and not entry.name.startswith("@")
+    return is_node_package or os.access(entry / "pyvenv.cfg", os.F_OK)
+
+
+def _put(root: Path, files: Files) -> None:
+    for name, text in files.items():
+        path = root / name
+        if not path.parent.resolve().is_relative_to(root):
+            raise OSError(f"{name} lies behind a link, so writing it would change the original.")
+        is_program = os.access(path, os.X_OK) or (text or "").startswith("#!")
+        path.unlink(missing_ok=True)
+        if text is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode(errors="surrogateescape"))
+            path.chmod(0o755 if is_program else 0o644)
+
+
+def _own_imports(root: Path, files: Files) -> str:
+    """An editable install points at the original, so the copy's packages must come first."""
+    folders = set()
+    for name in files:
+        packages = [folder for folder in (root / name).parents if (folder / "__init__.py").is_file()]
+        if packages and packages[-1].parent.is_relative_to(root):
+            folders.add(str(packages[-1].parent))
+        elif name.endswith(".py") and Path(name).parent in (Path(), Path("src")):
+            folders.add(str((root / name).parent))
+    line = "export UV_NO_SYNC=1; unset CARGO_TARGET_DIR; "
+    if folders:
+        first = shlex.quote(os.pathsep.join(sorted(folders)))
+        line += f"export PYTHONPATH={first}${{PYTHONPATH:+:$PYTHONPATH}}; "
+    return line
