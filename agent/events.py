@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from agent.core.accounting import Discount, Offers, Prices, Split, Usage
-from agent.core.outcome import FileChange, Outcome, Part
+from agent.core.outcome import FileChange, FileMove, Head, Outcome, Part
 from agent.core.policy import Policy
 from agent.core.traits import Effect as Effect
 from agent.core.traits import Traits
@@ -247,22 +247,41 @@ class ClosingWords(Event):
 
 
 @dataclass(frozen=True)
+class FilesChanged(Event):
+    """What one call, undo or restart did to the files."""
+
+    type = "files_changed"
+    changes: tuple[FileChange, ...]
+    """The agent's own."""
+    cause: Literal["edit", "command", "tests", "undo", "restart"]
+    """`tests` is found only in journals of release 0.1.0. A test run's changes are no part of the work."""
+    uncertain: tuple[FileChange, ...] = ()
+    """Made during a command, by it or by someone else."""
+    others: tuple[str, ...] = ()
+    """Files that someone else changed during a command."""
+    moves: tuple[FileMove, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Files that a command changed, and that no snapshot holds."""
+    head: Head | None = None
+    """Before the changes."""
+    redo: bool | None = None
+    """For an undo: whether it brought the agent's changes back."""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.changes or self.uncertain or self.moves or self.left_out)
+
+
+@dataclass(frozen=True)
 class Checkpoint(Event):
     """Files are about to change: with no `paths`, any of them. After a crash, this tells what landed."""
 
     type = "checkpoint"
     snapshot: str
+    """Empty where the changes are known beforehand."""
     paths: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class FilesChanged(Event):
-    """Files have changed on the disk. Undo works from these."""
-
-    type = "files_changed"
-    changes: tuple[FileChange, ...]
-    cause: Literal["edit", "command", "tests", "undo"]
-    """What our own test runs leave behind can be undone, but is no part of the work."""
+    intended: FilesChanged | None = None
+    head: Head | None = None
 
 
 @dataclass(frozen=True)
@@ -323,6 +342,8 @@ class Result(Event):
     turns: int = 0
     tool_calls: int = 0
     seconds: float = 0.0
+    uncertain_files: tuple[str, ...] = ()
+    """Changed during a command, by it or by someone else. They are neither undone nor committed."""
 
     @property
     def exit_code(self) -> int:

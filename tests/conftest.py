@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agent.workspace.evidence.watch import why_unwatchable
 from tests.driver import TEST_CALC, Driver
 from tests.programs import needed_programs, plain_path  # noqa: F401 - fixtures for every test
 from tests.tool_context import tool_context
@@ -27,6 +28,9 @@ def home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("FARTHING_HOME", str(folder))
+    if why_unwatchable():
+        # Nobody else writes to a test's repository, unless the test is about just that.
+        monkeypatch.setenv("FARTHING_COMMAND_CHANGES", "ours")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")

@@ -99,7 +99,7 @@ class TaskState:
                 self._record(event.title, event)
             case Observation() if event.shown or event.outcome.tests:
                 self._record(f"({event.source})", event)
-            case FilesChanged(cause="command" | "tests" | "undo") | Outdated():
+            case FilesChanged(cause="command" | "tests" | "undo" | "restart") | Outdated():
                 self._lose_sight(event)
             case Summarised():
                 self.summary = Entry(self.step, event.text)

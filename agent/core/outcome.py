@@ -150,3 +150,20 @@ class FileChange:
     path: str
     before: str | None
     after: str | None
+
+
+@dataclass(frozen=True)
+class FileMove:
+    """A file or folder that was given another name, and whose content no snapshot holds."""
+
+    source: str
+    destination: str
+
+
+@dataclass(frozen=True)
+class Head:
+    """Where a git repository stands."""
+
+    branch: str
+    """Empty if it is on none."""
+    commit: str

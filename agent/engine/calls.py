@@ -164,15 +164,16 @@ class CallRunner:
         except ToolError:
             self._refused_writes.add(call.id)
             raise
-        async with self._runtime.tracker.editing(tuple(edit.path for edit in preview.edits)):
+        with self._runtime.tracker.editing():
             return await tool.run(context, call)
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
         assert tool.declaration.action, "a tool that executes declares its action"
         context = self._runtime.tool_context()
-        await self._runtime.gate.admit(tool.declaration.action(context, **call.arguments), call)
+        action = tool.declaration.action(context, **call.arguments)
+        await self._runtime.gate.admit(action, call)
         self._runtime.suite.doubt()
-        return await self._runtime.tracker.running(partial(tool.run, context, call))
+        return await self._runtime.tracker.running(action, partial(tool.run, context, call))
 
 
 def _batches(jobs: list[_Job], reads_together: bool) -> Iterator[list[_Job]]:

@@ -1,7 +1,7 @@
 """Sums up a run."""
 
 from agent.engine.budget import Budget
-from agent.engine.changes import task_changes
+from agent.engine.changes import current_task, task_changes, uncertain_files
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.base import Stop
 from agent.engine.workflows.verification import Check
@@ -24,6 +24,7 @@ def report(runtime: Runtime, stop: Stop, answer: str, check: Check, budget: Budg
         altered_tests=_altered_tests(runtime, check),
         turns=budget.turns,
         tool_calls=budget.tool_calls,
+        uncertain_files=tuple(uncertain_files(current_task(runtime.recorder.events))),
     )
 
 

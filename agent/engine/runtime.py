@@ -6,11 +6,12 @@ from functools import partial
 from agent.core.outcome import Outcome
 from agent.core.policy import Policy
 from agent.engine.budget import Budget
-from agent.engine.changes import ChangeTracker
 from agent.engine.recorder import Recorder
+from agent.engine.tracking.tracker import ChangeTracker
 from agent.events import Delta, Progress
 from agent.ledger.lookup import cost_today
 from agent.permissions.gate import Gate
+from agent.permissions.requests import RunTests
 from agent.settings.schema import Settings
 from agent.testing.suite import Suite
 from agent.tools.base import ToolContext
@@ -76,4 +77,5 @@ class Runtime:
     async def run_tests(self) -> Outcome:
         """A run of the whole suite that no model asked for."""
         self.show_progress(f"Running {self.suite.command}")
-        return await self.tracker.running(partial(self.suite.run, self.policy, "", self.show_output), "tests")
+        run = partial(self.suite.run, self.policy, "", self.show_output)
+        return await self.tracker.running(RunTests(self.suite.command or ""), run)

@@ -11,7 +11,7 @@ from typing import TextIO
 from agent.context.folding import DoesNotFitError, check_room
 from agent.core.errors import FarthingError, ProviderError, UsageError
 from agent.engine.budget import BudgetError
-from agent.engine.changes import changes_in, task_changes
+from agent.engine.changes import changes_in, current_task
 from agent.engine.committing import commit_task
 from agent.engine.controls import Controls
 from agent.engine.delegation import Explorers
@@ -111,11 +111,11 @@ class Session:
 
     def task_diff(self) -> str:
         """Of the changes since the user's last message."""
-        return self._runtime.workspace.snapshots.diff(task_changes(self.events))
+        return self._runtime.workspace.snapshots.diff(changes_in(current_task(self.events)))
 
     def task_line_counts(self) -> dict[str, tuple[int, int]]:
         """Lines added and removed since the user's last message, by file."""
-        return self._runtime.workspace.snapshots.line_counts(task_changes(self.events))
+        return self._runtime.workspace.snapshots.line_counts(changes_in(current_task(self.events)))
 
     def load_output(self, handle: str) -> str | None:
         return self._recorder.load_output(handle)

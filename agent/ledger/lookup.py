@@ -22,6 +22,17 @@ def find_session(database: Database, repository: Path, prefix: str | None = None
     return session_starting_with(database, prefix)
 
 
+def sessions_that_wrote(database: Database, repository: Path) -> list[str]:
+    """Those that set out to change a file, the latest to do so first."""
+    rows = database.query(
+        "SELECT sessions.id FROM sessions JOIN events ON events.session = sessions.id"
+        " WHERE repository = ? AND parent IS NULL AND type IN ('checkpoint', 'files_changed')"
+        " GROUP BY sessions.id ORDER BY max(events.id) DESC",
+        (str(repository),),
+    )
+    return [str(row["id"]) for row in rows]
+
+
 def session_starting_with(database: Database, prefix: str) -> str:
     # "~" sorts after every character of an id, so this range holds the ids with that start.
     rows = database.query("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2", (prefix, prefix + "~"))

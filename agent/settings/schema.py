@@ -100,5 +100,7 @@ class Settings(Schema):
     sandbox_network: bool = False
     sandbox_writable: tuple[str, ...] = ()
     commit: bool = False
+    command_changes: Literal["watch", "uncertain", "ours"] = "watch"
+    undo_store_mb: PositiveInt = 100
 
     mcp: dict[str, McpServer] = {}

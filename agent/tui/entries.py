@@ -90,7 +90,7 @@ class Entries:
                 return shown(f"{event.reason} Retrying in {seconds:.1f} s.", WARNING)
             case Notice() if event.topic in _PLAN:
                 return shown(_PLAN[event.topic], ACCENT)
-            case FilesChanged(cause="command" | "undo"):
+            case FilesChanged(cause="command" | "undo") if event.changes:
                 paths = clip(", ".join(change.path for change in event.changes), 300)
                 verb = "Restored" if event.cause == "undo" else "The command changed"
                 return shown(f"{verb} {paths}", MUTED)

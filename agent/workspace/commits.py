@@ -11,7 +11,8 @@ from agent.core.outcome import FileChange
 from agent.workspace.git import Git, terminated
 from agent.workspace.paths import Paths
 from agent.workspace.snapshots import Snapshots
-from agent.workspace.snapshots.chains import FILE, LINK, PROGRAM, by_path
+from agent.workspace.snapshots.chains import by_path, stretches
+from agent.workspace.snapshots.states import FILE, LINK, PROGRAM
 
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
@@ -26,6 +27,20 @@ def commit_changes(paths: Paths, snapshots: Snapshots, changes: Iterable[FileCha
             return _commit(_open(paths.root), snapshots, by_path(changes), message, Path(scratch))
     except (UsageError, OSError) as error:
         raise UsageError(f"Nothing was committed: {error}") from None
+
+
+def committed_among(root: Path, names: list[str]) -> set[str]:
+    """Those that the last commit holds."""
+    listing = Git(root).lookup("ls-tree", "-r", "-z", "--name-only", "HEAD") if names else ""
+    return set(listing.split("\0")).intersection(names)
+
+
+def not_ignored(root: Path, names: list[str]) -> list[str]:
+    # The prefix keeps a name that starts with a colon from being read as a pattern.
+    asked = terminated(f"./{name}" for name in names)
+    found = Git(root).attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked).stdout
+    ignored = set(os.fsdecode(found).split("\0"))
+    return [name for name in names if f"./{name}" not in ignored]
 
 
 def _open(root: Path) -> Git:
@@ -49,7 +64,8 @@ def _commit(
     draft = git.with_index(scratch / "index").with_settings({"core.splitIndex": "false"})
     draft.run("read-tree", head or "--empty")
     old_tree = draft.text("write-tree")
-    committed, staged = _entries(draft), _entries(git)
+    committed = _entries(draft)
+    staged = _entries(git)
 
     replayer = _Replayer(git, snapshots, scratch, git.lookup("config", "--bool", "core.fileMode") != "false")
     to_commit: _Entries = {}
@@ -95,11 +111,8 @@ def _committable(git: Git, names: list[str], tracked: _Entries) -> list[str]:
     for name in names:
         if any((git.folder / folder / ".git").exists() for folder in Path(name).parents[:-1]):
             raise UsageError(f"{name} belongs to a repository inside this one. Commit it there.")
-    # The prefix keeps a name that starts with a colon from being read as a pattern.
-    untracked = terminated(f"./{name}" for name in names if name not in tracked)
-    found = git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=untracked).stdout
-    ignored = set(os.fsdecode(found).split("\0"))
-    names = [name for name in names if f"./{name}" not in ignored]
+    new = set(not_ignored(git.folder, [name for name in names if name not in tracked]))
+    names = [name for name in names if name in tracked or name in new]
     fields = git.names("check-attr", "-z", "--stdin", "filter", stdin=terminated(names))
     for name, driver in zip(fields[::3], fields[2::3], strict=True):
         if any(key.startswith(f"filter.{driver}.") for key in git.settings):
@@ -124,8 +137,10 @@ class _Replayer:
         name = chain[0].path
         # Git leaves line endings alone in a file that was committed with CRLF.
         verbatim = onto is not None and b"\r\n" in self._content(onto)
-        for stretch in _stretches(chain):
-            states = [self._import(name, state, verbatim) for state in stretch]
+        for stretch in stretches(chain):
+            # The store's limit may have dropped the versions in between.
+            between = [state for state in stretch[1:-1] if not state or self.snapshots.holds_state(state)]
+            states = [self._import(name, state, verbatim) for state in (stretch[0], *between, stretch[-1])]
             # A command of the agent's may have staged or committed a version on the way.
             onto = states[-1] if onto in states else self._merge(name, states[0], onto, states[-1])
         return onto
@@ -144,7 +159,8 @@ class _Replayer:
         modes, blobs = zip(*(entry.split() for entry in (base, ours, theirs)), strict=True)
         if set(modes) - {FILE, PROGRAM}:
             raise _inseparable(name)
-        mode, blob = _changed_one(*modes), _changed_one(*blobs)
+        mode = _changed_one(*modes)
+        blob = _changed_one(*blobs)
         if blob:
             return f"{mode} {blob}"
         files = [self.scratch / side for side in ("ours", "base", "theirs")]
@@ -164,14 +180,6 @@ class _Replayer:
 
 def _changed_one(base: str, ours: str, theirs: str) -> str | None:
     """None if both sides changed, each in its own way."""
-    return theirs if ours in (base, theirs) else ours if theirs == base else None
-
-
-def _stretches(chain: list[FileChange]) -> list[list[str | None]]:
-    """The states that a file went through, parted wherever someone else changed it."""
-    stretches: list[list[str | None]] = []
-    for change in chain:
-        if not stretches or stretches[-1][-1] != change.before:
-            stretches.append([change.before])
-        stretches[-1].append(change.after)
-    return [stretch for stretch in stretches if stretch[0] != stretch[-1]]
+    if ours in (base, theirs):
+        return theirs
+    return ours if theirs == base else None

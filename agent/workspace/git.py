@@ -1,6 +1,7 @@
 """Runs git with nothing that a repository could make it execute on the way: no hooks, monitor or fetch."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ _USERS_OWN = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_EXEC_PATH")
 
 @dataclass(frozen=True)
 class Git:
+    """Git in one folder, with chosen variables and settings."""
+
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
@@ -27,8 +30,20 @@ class Git:
         return replace(self, settings={**self.settings, **settings})
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        inherited = {k: v for k, v in os.environ.items() if k.startswith(_USERS_OWN) or k[:4] != "GIT_"}
-        options = [word for pair in {**self.settings, **_INERT}.items() for word in ("-c", "=".join(pair))]
+        done = self._start(arguments, stdin)
+        # An interrupt can still reach git in the instant before it leaves our process group.
+        was_interrupted = done.returncode in (-signal.SIGINT, -signal.SIGTERM) and "-S" not in arguments
+        return self._start(arguments, stdin) if was_interrupted else done
+
+    def _start(self, arguments: tuple[str, ...], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if name.startswith(_USERS_OWN) or not name.startswith("GIT_")
+        }
+        options = []
+        for key, value in {**self.settings, **_INERT}.items():
+            options += ["-c", f"{key}={value}"]
         try:
             return subprocess.run(
                 ["git", *options, *arguments],
@@ -36,6 +51,9 @@ class Git:
                 env={**inherited, **_ENVIRONMENT, **self.variables},
                 input=stdin,
                 capture_output=True,
+                # Ctrl-C goes to the terminal's whole process group, and must not cost the record of a change.
+                # A signing program, though, may need the terminal to ask for a passphrase.
+                start_new_session="-S" not in arguments,
             )
         except OSError as error:
             if error.filename == "git":

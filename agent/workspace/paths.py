@@ -121,6 +121,10 @@ class Paths:
         """Where a path leads and what it was called, which differ through a symlink."""
         return self.name(path), self.name(Path(os.path.normpath(self.root / spelling)))
 
+    @property
+    def protects_anything(self) -> bool:
+        return bool(self._protected.patterns or self._protected_names)
+
     def is_protected(self, name: str) -> bool:
         return _fold(name) in self._protected_names or self._protected.match_file(_fold(name))
 
@@ -142,7 +146,7 @@ class Paths:
     def protected_files(self) -> list[Path]:
         """The existing files that are protected. A folder stands for its files if all it could hold is."""
         patterns = self._protected.patterns
-        if not (patterns or self._protected_names):
+        if not self.protects_anything:
             return []
         has_exceptions = any(pattern.include is False for pattern in patterns)
 

@@ -4,8 +4,8 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from agent.core.errors import ToolError, UsageError
 from agent.settings.schema import Settings
 from agent.workspace.capture import Capture
 from agent.workspace.environment import child_environment
+from agent.workspace.evidence.watch import Watch, explain_failure, why_unwatchable
 from agent.workspace.paths import Paths, system_bytes
 from agent.workspace.process import run_process
 from agent.workspace.sandbox.bubblewrap import Sandbox, why_unavailable
@@ -40,10 +41,13 @@ def check_command(command: str) -> None:
 
 
 class Shell:
+    """Runs commands in one repository: in the sandbox if there is one, and under watch if asked."""
+
     def __init__(self, paths: Paths, settings: Settings):
         self._paths = paths
         self._settings = settings
         self.last_sandbox: Sandbox | None = None
+        self._watch: Watch | None = None
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -69,6 +73,27 @@ class Shell:
                 'To run commands unconfined, set sandbox = "auto".'
             )
 
+    @contextmanager
+    def watched_by(self, watch: Watch) -> Iterator[None]:
+        """Commands that run in this block leave evidence of what they write, where the system allows it."""
+        self._watch = watch
+        self.last_sandbox = None
+        try:
+            yield
+        finally:
+            self._watch = None
+
+    def _under_watch(self, argv: list[str], confined: bool) -> list[str]:
+        if self._watch is None:
+            return argv
+        reason = why_unwatchable(argv[-1], confined)
+        if self._settings.command_changes != "watch":
+            reason = "the setting command_changes says so"
+        if reason:
+            self._watch.give_up(reason)
+            return argv
+        return self._watch.around(argv)
+
     async def run(
         self,
         command: str,
@@ -91,9 +116,15 @@ class Shell:
                 prefix = stack.enter_context(sandbox.prefix(secret_files)) if sandbox else []
                 # Models write bash, and approvals read commands as bash.
                 argv = [*prefix, shutil.which("bash") or "/bin/sh", "-c", "--", command]
+                argv = self._under_watch(argv, sandbox is not None)
                 code = await run_process(argv, self._paths.root, environment, timeout, capture.add)
         except OSError as error:
             raise ToolError(f"The command could not be started: {error}") from None
         seconds = time.monotonic() - started
         output = capture.finish()
-        return Finished(code, output, seconds, sandbox.explain(output) if sandbox and code != 0 else "")
+        hint = ""
+        if code != 0 and sandbox:
+            hint = sandbox.explain(output)
+        elif code != 0 and self._watch:
+            hint = explain_failure(output)
+        return Finished(code, output, seconds, hint)

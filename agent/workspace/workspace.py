@@ -1,6 +1,9 @@
-"""The repository as one object: its paths, its processes, its snapshots and its secrets."""
+"""The repository as one object: its paths, its writes, its processes, its snapshots and its secrets."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from agent.settings.locations import state_folder
 from agent.settings.schema import Settings
@@ -11,14 +14,27 @@ from agent.workspace.shell import Shell
 from agent.workspace.snapshots import Snapshots
 
 
+class Write(NamedTuple):
+    """What a tool is about to do to one file. None stands for no file."""
+
+    name: str
+    before: bytes | None
+    after: bytes | None
+
+
+WriteObserver = Callable[[Sequence[Write]], AbstractContextManager[None]]
+
+
 class Workspace:
     """Everything that touches the user's files goes through here. Building one reads and runs nothing."""
 
     def __init__(self, root: Path, settings: Settings):
+        self.settings = settings
         self.paths = Paths(root, settings.protect, settings.allow_secret_files)
         self.root = self.paths.root
         self.shell = Shell(self.paths, settings)
         self.snapshots = Snapshots(self.paths, state_folder() / "snapshots")
+        self._write_observer: WriteObserver | None = None
 
     @property
     def redactor(self) -> Redactor:
@@ -30,3 +46,15 @@ class Workspace:
     def fingerprint(self) -> Fingerprint:
         """Differs from an earlier one if any file that is not ignored has been written, added or removed."""
         return self.snapshots.fingerprint()
+
+    def writing(self, writes: Sequence[Write]) -> AbstractContextManager[None]:
+        """A tool makes its writes inside this block, so that they are on record before the first lands."""
+        return self._write_observer(writes) if self._write_observer else nullcontext()
+
+    @contextmanager
+    def observing_writes(self, observer: WriteObserver) -> Iterator[None]:
+        self._write_observer = observer
+        try:
+            yield
+        finally:
+            self._write_observer = None

@@ -24,15 +24,14 @@ def test_a_protected_file_that_the_user_saves_during_a_command_is_not_put_back(f
     assert run.result["changed_files"] == ["started"]
 
 
-def test_what_our_own_test_runs_write_is_undone_and_is_no_part_of_the_work(farthing, buggy, repo):
+def test_what_a_test_run_writes_is_no_part_of_the_work(farthing, buggy, repo):
     repo.write("runs.txt", "")
     run = farthing.fix([FIX, "Done."], test=f"echo ran >> runs.txt; touch report.xml; {UNITTEST}")
     assert run.result["changed_files"] == ["calc.py"]
-    assert repo.read("runs.txt") == "ran\nran\n"
 
-    assert farthing("undo").code == 0
-    assert repo.read("runs.txt") == ""
-    assert not (repo.root / "report.xml").exists()
+    assert farthing("undo").out == "Restored calc.py\n"
+    assert repo.read("runs.txt") == "ran\nran\n"
+    assert (repo.root / "report.xml").exists()
 
 
 def test_a_last_test_run_that_rewrites_a_protected_file_is_no_pass(farthing, buggy, repo):

@@ -14,9 +14,10 @@ class Recorder:
 
     @contextmanager
     def step(self, also=()):
-        before = self.snapshots.take(also)
+        self.snapshots.include(also)
+        before = self.snapshots.take()
         yield
-        self.changes += self.snapshots.changes(before, self.snapshots.take())
+        self.changes += self.snapshots.since(before).changes
 
     @property
     def names(self):

@@ -13,6 +13,8 @@ from agent.workspace.snapshots import MAX_FILE_BYTES, net_changes
 from tests.conftest import Repo
 from tests.workspace.recorder import Recorder
 
+ROOMY = 10**9
+
 
 @pytest.fixture
 def store(home):
@@ -99,7 +101,7 @@ def test_a_missing_snapshot_deletes_nothing(repo, agent, store):
     assert agent.undo().clashes == dict.fromkeys(["a.py", "b.py"], "its snapshot is missing")
     assert (repo.read("a.py"), repo.read("b.py")) == ("new\n", "created\n")
     with pytest.raises(UsageError):
-        agent.snapshots.changes(before, agent.snapshots.take())
+        agent.snapshots.since(before)
 
 
 def test_nothing_is_written_through_a_link(repo, agent, tmp_path):
@@ -257,11 +259,12 @@ def test_old_snapshots_go_and_a_new_one_of_old_files_stays(repo, agent, store):
     oldest = agent.snapshots.take()
     os.utime(repo.write("deep/a", "second"), (2, 2))
     agent.snapshots.take()
+    agent.snapshots.tidy(ROOMY, list)
     age(store, 40)
     with agent.step():
         repo.write("deep/a", "third")
     age(next(store.glob("*/pruned")), 2)
-    agent.snapshots.take()
+    agent.snapshots.tidy(ROOMY, list)
 
     assert not agent.snapshots.holds(oldest)
     assert (agent.undo().clashes, repo.read("deep/a")) == ({}, "second")
@@ -271,5 +274,5 @@ def test_old_snapshots_go_and_a_new_one_of_old_files_stays(repo, agent, store):
 def test_the_store_of_a_repository_long_unused_goes(agent, store, tmp_path, days, left):
     Recorder(Repo(tmp_path / "other").root, store).snapshots.take()
     age(store, days)
-    agent.snapshots.take()
+    agent.snapshots.tidy(ROOMY, list)
     assert len(list(store.iterdir())) == left

@@ -124,7 +124,7 @@ async def _coverage(runtime: Runtime, index: Index, failures: tuple[Failure, ...
     runtime.show_progress("Finding the code that the failing tests execute")
     files = await asyncio.to_thread(lambda: index.names)
     # In the sandbox the repository is read-only for this run, so there is nothing to watch for.
-    async with nullcontext() if shell.is_confined else runtime.tracker.commanding("tests"):
+    async with nullcontext() if shell.is_confined else runtime.tracker.testing():
         return await measure(shell, runtime.workspace.root, command, failures, files, seconds)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.core.hints import hint
 from agent.core.outcome import SuiteRun
-from agent.engine.changes import changes_in, current_task
+from agent.engine.changes import current_task
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.opening import opening_run
 from agent.events import Folded, Notice, Reply, ToolResult, UserMessage
@@ -54,7 +54,7 @@ class Restarter:
             return False
         if _made_progress(first.tests, suite.latest):
             return False
-        if self._runtime.tracker.take_back(changes_in(task)).clashes:
+        if not self._runtime.tracker.take_back_task():
             return False
         self._drop_steps()
         # The notice joins the first message, which every later attempt keeps.

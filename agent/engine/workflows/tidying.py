@@ -37,6 +37,6 @@ async def _failure_of(command: str, runtime: Runtime) -> Finished | None:
     files = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths)
     line = command.replace("{files}", files) if "{files}" in command else f"{command} {files}"
     runtime.show_progress(f"Running {line}")
-    async with runtime.tracker.commanding():
+    async with runtime.tracker.commanding(paths):
         finished = await runtime.workspace.shell.run(line, runtime.settings.test_timeout)
     return None if finished.exit_code == 0 else finished

@@ -62,7 +62,7 @@ def _work_in(events: Sequence[Event], runtime: Runtime) -> Work:
     if words and _ASSENT.match(words[0]):
         words += _proposal(runtime.recorder.events)
     first_run = first_run_in(events, runtime)
-    changes = net_changes(changes_in(events))
+    changes = net_changes(changes_in(events, with_uncertain=True))
     launch = follow(runtime.suite.command or "", runtime.workspace.root)
     edits = find_edits(changes, runtime.workspace.snapshots, launch, first_run.failures if first_run else ())
     return Work("\n\n".join(words), first_run, changes, edits, launch)

@@ -15,6 +15,7 @@ from agent.tools.editing.differences import file_edit
 from agent.tools.editing.draft import Draft
 from agent.workspace.atomic import PendingWrite, write_atomically
 from agent.workspace.snapshots import MAX_FILE_BYTES
+from agent.workspace.workspace import Write
 
 MAX_FILES = 100
 _LISTED_RANGES = 6
@@ -113,7 +114,9 @@ class Drafts:
 
     def write(self) -> Outcome:
         outcome = self.describe()
-        _write_all(self.changed)
+        writes = [Write(draft.name, draft.before, draft.after) for draft in self.changed]
+        with self._context.workspace.writing(writes):
+            _write_all(self.changed)
         for draft in self.changed:
             if draft.after is None:
                 self._context.seen.forget(draft.name)

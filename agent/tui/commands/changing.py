@@ -116,7 +116,9 @@ async def undo(chat: Chat, _: str) -> None:
     restored, redone = session.undo()
     for path, why in restored.clashes.items():
         say(f"Left {path} alone: {why}", WARNING)
-    if restored.applied:
+    if restored.left_out:
+        say(f"Not taken back, as no snapshot holds them: {', '.join(restored.left_out):.300}", WARNING)
+    if restored.applied or restored.moves:
         say(f"Another /undo {'takes' if redone else 'brings'} the agent's changes back.")
     elif not restored.clashes:
         say("Nothing to undo: no file has changed since your last message.")

@@ -1,27 +1,25 @@
 """Takes snapshots, compares them and goes back to them."""
 
-import os
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from agent.core.errors import UsageError
-from agent.core.outcome import FileChange
+from agent.core.outcome import FileChange, FileMove
+from agent.workspace.atomic import write_atomically
 from agent.workspace.fingerprint import Fingerprint, take_fingerprint
 from agent.workspace.paths import Paths
-from agent.workspace.snapshots.chains import by_path, net_changes
+from agent.workspace.snapshots import patches, pruning, restoring
+from agent.workspace.snapshots.comparing import Difference, compare
 from agent.workspace.snapshots.listing import Lister
-from agent.workspace.snapshots.pruning import keep, prune_daily
-from agent.workspace.snapshots.recording import Coverage, copy_index, record
-from agent.workspace.snapshots.restoring import Restored, restore
+from agent.workspace.snapshots.recording import copy_index, plain_names, record
+from agent.workspace.snapshots.restoring import Restored
+from agent.workspace.snapshots.states import Version, blob_of
 from agent.workspace.snapshots.store import Store
-
-_NEXT_FILE = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 
 
 class Snapshots:
-    """Every failure is a UsageError."""
+    """The stored versions of one repository's files. Every failure is a UsageError."""
 
     def __init__(self, paths: Paths, store: Path):
         """`store` is a folder that all repositories share."""
@@ -29,25 +27,42 @@ class Snapshots:
         self._paths = paths
         self._store = Store(paths.root, store)
         self._lister = Lister(paths.root, self._store)
-        self._also: frozenset[str] = frozenset()
+        self._included: frozenset[str] = frozenset()
 
-    def take(self, also: Iterable[str] = ()) -> str:
-        """`also` names files to include although they are ignored, in this snapshot and in later ones."""
-        self._also = self._also.union(also)
+    @property
+    def folder(self) -> Path:
+        return self._store.folder
+
+    def include(self, names: Iterable[str]) -> None:
+        """Later snapshots hold these files even if they are ignored."""
+        self._included = self._included.union(names)
+
+    def take(self, only: Callable[[str], bool] | None = None) -> str:
+        """A snapshot of the whole repository, or of the files that `only` accepts."""
+        last_index = self._store.index.with_name("partial-index") if only else self._store.index
         with self._store.scratch() as scratch:
-            listing, index = self._lister.listing(scratch), scratch / "index"
-            copy_index(self._store.index, index)
+            listing = self._lister.listing(scratch)
+            named = plain_names(self.root, listing.tracked_anyway | self._included)
+            if only:
+                listing.files = set(filter(only, listing.files))
+                named = set(filter(only, named))
+            index = scratch / "index"
+            copy_index(last_index, index)
             try:
-                snapshot = record(self._paths, self._store, index, listing, self._also)
+                snapshot = record(self._paths, self._store, index, listing, named)
             except UsageError:
                 # The last index may be damaged, or a file may have changed while git read it.
                 index = scratch / "fresh"
-                snapshot = record(self._paths, self._store, index, listing, self._also)
+                snapshot = record(self._paths, self._store, index, listing, named)
             if index.exists():
-                index.replace(self._store.index)
-            keep(self._store, snapshot)
-            prune_daily(self._store, scratch)
+                index.replace(last_index)
+            # Git spares whatever a recent object leads to, but does not renew a tree that has not changed.
+            self._store.renew(snapshot.split("-"))
             return snapshot
+
+    def keep(self, version: Version) -> str:
+        """Stores one file's content, and returns its state. The size of the repository does not matter."""
+        return self._store.keep(version)
 
     def fingerprint(self) -> Fingerprint:
         with self._store.scratch() as scratch:
@@ -55,71 +70,59 @@ class Snapshots:
 
     def holds(self, snapshot: str) -> bool:
         """False once it has been pruned, or the store deleted."""
-        parts = set(snapshot.split("-"))
-        return self._store.read(parts).keys() == parts
+        return all(map(self._store.has, snapshot.split("-")))
 
-    def changes(self, before: str, after: str) -> tuple[FileChange, ...]:
-        """A file that either snapshot left out is not among them."""
-        (old_tree, _, old_id), (new_tree, _, new_id) = before.partition("-"), after.partition("-")
-        if old_tree == new_tree:
-            return ()
-        stored = self._read([old_id, new_id])
-        old, new = Coverage.load(stored[old_id]), Coverage.load(stored[new_id])
-        fields = self._store.git().names("diff-tree", "-r", "-z", "--no-renames", old_tree, new_tree)
-        changes = []
-        for summary, name in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_blob, new_blob, kind = summary[1:].split()
-            if (kind == "A" and not old.covers(name)) or (kind == "D" and not new.covers(name)):
-                continue
-            was = None if kind == "A" else f"{old_mode} {old_blob}"
-            changes.append(FileChange(name, was, None if kind == "D" else f"{new_mode} {new_blob}"))
-        return tuple(changes)
+    def holds_state(self, state: str) -> bool:
+        return self._store.has(blob_of(state))
+
+    def may_hold(self, name: str, difference: Difference) -> bool:
+        """Whether the two snapshots would hold this file, had it been there."""
+        return difference.covers(name) and not self._paths.is_secret(name)
+
+    def since(self, snapshot: str, only: Callable[[str], bool] | None = None) -> Difference:
+        """What has changed. `only` must be what the snapshot was taken with."""
+        return compare(self.root, self._store, snapshot, self.take(only))
 
     def content(self, state: str) -> bytes:
         """The bytes behind a change's `before` or `after`."""
-        blob = state.partition(" ")[2]
-        return self._read([blob])[blob]
+        blob = blob_of(state)
+        return self._store.read_all([blob])[blob]
+
+    def set_aside(self, name: str, state: str) -> Path:
+        """Writes a stored version where the user can open it."""
+        path = self.folder / "set-aside" / blob_of(state)[:12] / Path(name).name
+        with self._store.scratch():
+            write_atomically(path, self.content(state))
+        return path
 
     def diff(self, changes: Iterable[FileChange]) -> str:
-        """A patch that `git apply` takes. Files that are not UTF-8 are in git's binary form."""
-        net = net_changes(changes)
-        patch = self._compare(net, "--binary")
-        if not _is_utf8(patch):
-            binary = self._compare(net, "--binary", settings={"diff.stored.binary": "true"})
-            pairs = zip(_NEXT_FILE.split(patch), _NEXT_FILE.split(binary), strict=True)
-            patch = b"".join(text if _is_utf8(text) else encoded for text, encoded in pairs)
-        return patch.decode(errors="replace")
+        """A patch that `git apply` takes. `changes` are in the order in which they happened."""
+        return patches.patch(self._store, changes)
 
     def line_counts(self, changes: Iterable[FileChange]) -> dict[str, tuple[int, int]]:
-        """Lines added and removed. A binary file has none."""
-        output = os.fsdecode(self._compare(net_changes(changes), "--numstat", "-z"))
-        rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
-        return {name: (0, 0) if added == "-" else (int(added), int(removed)) for added, removed, name in rows}
+        return patches.line_counts(self._store, changes)
+
+    def plan_restore(self, changes: Iterable[FileChange]) -> Restored:
+        return restoring.plan(self.root, self._store, changes)
+
+    def carry_out(self, planned: Restored, moves: Sequence[FileMove] = ()) -> Restored:
+        self.renew(planned.applied)
+        return restoring.carry_out(self.root, self._store, planned, moves)
 
     def restore(self, changes: Iterable[FileChange]) -> Restored:
-        """Takes back `changes`, which are in the order in which they happened."""
-        return restore(self.root, self._store, by_path(changes))
+        return self.carry_out(self.plan_restore(changes))
 
-    def _read(self, blobs: list[str]) -> dict[str, bytes]:
-        found = self._store.read(blobs)
-        if not found.keys() >= set(blobs):
-            raise UsageError(f"A snapshot is missing from {self._store.folder}.")
-        return found
+    def renew(self, changes: Iterable[FileChange]) -> None:
+        """A version is as old as the last change that it took part in, however long ago it was stored."""
+        self._store.renew(_blobs(changes))
 
-    def _compare(
-        self, changes: tuple[FileChange, ...], *flags: str, settings: dict[str, str] | None = None
-    ) -> bytes:
-        if not changes:
-            return b""
+    def tidy(self, limit: int, needed: Callable[[], Iterable[FileChange]]) -> None:
+        """Drops what is too old, and what is beyond `limit` bytes, except for the changes that are needed."""
         with self._store.scratch() as scratch:
-            trees = []
-            for side in ("before", "after"):
-                git = self._store.git().with_index(scratch / side)
-                git.set_entries({change.path: getattr(change, side) for change in changes})
-                trees.append(git.text("write-tree"))
-            git = git.with_settings(settings or {})
-            return git.run("diff-tree", "-r", "--no-renames", *flags, *trees).stdout
+            pruning.prune_daily(self._store, scratch)
+            if pruning.may_be_over(self._store, limit):
+                pruning.trim(self._store, scratch, limit, _blobs(needed()))
 
 
-def _is_utf8(data: bytes) -> bool:
-    return data.decode(errors="replace").encode() == data
+def _blobs(changes: Iterable[FileChange]) -> set[str]:
+    return {blob_of(state) for change in changes for state in (change.before, change.after) if state}

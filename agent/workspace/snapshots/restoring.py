@@ -2,102 +2,138 @@
 
 import errno
 import os
-import stat
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import sha1
 from pathlib import Path
 
 from agent.core.errors import UsageError
-from agent.core.outcome import FileChange
+from agent.core.outcome import FileChange, FileMove
 from agent.workspace.atomic import write_atomically
-from agent.workspace.snapshots.chains import FILE, LINK, PROGRAM
-from agent.workspace.snapshots.recording import MAX_FILE_BYTES, plain_names
+from agent.workspace.snapshots.chains import by_path
+from agent.workspace.snapshots.recording import plain_names
+from agent.workspace.snapshots.states import LINK, PROGRAM, blob_of, mode_of, state_on_disk
 from agent.workspace.snapshots.store import Store
 
-_SOMETHING_ELSE = "something that no snapshot holds"
-_BATCH = 32
+_FILES_READ_AT_ONCE = 32
+_CHANGED_SINCE = "was changed after the agent changed it"
+_BEHIND_A_LINK = "lies behind a symbolic link, or outside the repository"
+_NOT_STORED = "its snapshot is missing"
 
 
 @dataclass(frozen=True)
 class Restored:
+    """The outcome of taking changes back, or a plan for it."""
+
     applied: tuple[FileChange, ...]
     """What was done. Restoring these in turn is redo."""
     clashes: dict[str, str]
     """Why each of these files is not back where it started."""
+    moves: tuple[FileMove, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Files that the agent changed, and that no snapshot holds."""
 
 
-def restore(root: Path, store: Store, chains: dict[str, list[FileChange]]) -> Restored:
-    applied: list[FileChange] = []
+def plan(root: Path, store: Store, changes: Iterable[FileChange]) -> Restored:
+    """What taking back `changes` would do. They are in the order in which they happened."""
+    steps = []
     clashes = {}
+    chains = by_path(changes)
+    reachable = plain_names(root, chains)
+    for name, chain in chains.items():
+        # A link that is in the way may itself be about to go, so this is checked again when the time comes.
+        current = state_on_disk(root / name) if name in reachable else None
+        target = _earliest_state(chain, current)
+        # What is there now must be in the store too, or this could not be taken back.
+        if target != current and not all(store.has(blob_of(state)) for state in (current, target) if state):
+            clashes[name] = _NOT_STORED
+            continue
+        if target != current:
+            steps.append(FileChange(name, current, target))
+        if target == current != chain[0].before:
+            clashes[name] = _CHANGED_SINCE
+        elif target != chain[0].before:
+            clashes[name] = "was edited between the agent's changes; only those since were taken back"
     # Removals come first, since they may clear the way: a file where a folder was, or the reverse.
-    names = sorted(chains, key=lambda name: chains[name][0].before is not None)
-    for start in range(0, len(names), _BATCH):
-        batch = names[start : start + _BATCH]
-        states = (state for name in batch for c in chains[name] for state in (c.before, c.after) if state)
-        blobs = store.read(state.partition(" ")[2] for state in states)
-        for name in batch:
+    return Restored(tuple(sorted(steps, key=lambda step: step.after is not None)), clashes)
+
+
+def _earliest_state(chain: list[FileChange], current: str | None) -> str | None:
+    """How far back a file can go without losing what someone else did to it."""
+    state = current
+    for change in reversed(chain):
+        if state not in (change.before, change.after):
+            break
+        state = change.before
+    return state
+
+
+def carry_out(root: Path, store: Store, planned: Restored, moves: Sequence[FileMove] = ()) -> Restored:
+    """Follows a plan, and then takes back `moves`."""
+    applied: list[FileChange] = []
+    clashes = dict(planned.clashes)
+    for start in range(0, len(planned.applied), _FILES_READ_AT_ONCE):
+        steps = planned.applied[start : start + _FILES_READ_AT_ONCE]
+        blobs = store.read(blob_of(step.after) for step in steps if step.after)
+        for step in steps:
             try:
-                change, clash = _restore_file(root, chains[name], blobs)
+                clash = _restore_file(root, step, blobs)
             except OSError as error:
                 # Once something is done, the caller must hear of it, or it could not be redone.
                 if error.errno in (errno.ENOSPC, errno.EDQUOT) and not applied:
-                    raise UsageError(f"Cannot restore {name}: {error.strerror}.") from None
-                change, clash = None, f"cannot be written: {error.strerror}"
-            if change:
-                applied.append(change)
+                    raise UsageError(f"Cannot restore {step.path}: {error.strerror}.") from None
+                clash = f"cannot be written: {error.strerror}"
             if clash:
-                clashes[name] = clash
-    return Restored(tuple(applied), clashes)
+                clashes[step.path] = clash
+            else:
+                applied.append(step)
+
+    moved_back = []
+    for move in reversed(moves):
+        if clash := _move_back(root, move):
+            clashes[move.destination] = clash
+        else:
+            moved_back.append(FileMove(move.destination, move.source))
+    return Restored(tuple(applied), clashes, tuple(moved_back))
 
 
-def _restore_file(
-    root: Path, chain: list[FileChange], blobs: dict[str, bytes]
-) -> tuple[FileChange | None, str]:
-    name = chain[0].path
-    if not plain_names(root, [name]):
-        return None, "lies behind a symbolic link, or outside the repository"
-    current = target = _state(root / name)
-    for change in reversed(chain):
-        if target not in (change.before, change.after):
-            break
-        target = change.before
-    whole = target == chain[0].before
-    if target == current:
-        return None, "" if whole else "was changed after the agent changed it"
-    # What is there now must be in the store too, or this could not be taken back.
-    if any(state and state.partition(" ")[2] not in blobs for state in (current, target)):
-        return None, "its snapshot is missing"
-    if target is None:
-        _remove(root, root / name)
+def _restore_file(root: Path, step: FileChange, blobs: dict[str, bytes]) -> str:
+    """Returns why the file was left alone, if it was."""
+    path = root / step.path
+    if not plain_names(root, [step.path]):
+        return _BEHIND_A_LINK
+    if state_on_disk(path) != step.before:
+        return _CHANGED_SINCE
+    if step.after is None:
+        path.unlink()
+        _remove_empty_folders(root, path)
+    elif blob_of(step.after) in blobs:
+        _put(path, mode_of(step.after), blobs[blob_of(step.after)])
     else:
-        mode, _, blob = target.partition(" ")
-        _put(root / name, mode, blobs[blob])
-    clash = "" if whole else "was edited between the agent's changes; only those since were taken back"
-    return FileChange(name, current, target), clash
+        return _NOT_STORED
+    return ""
 
 
-def _state(path: Path) -> str | None:
+def _move_back(root: Path, move: FileMove) -> str:
+    """A rename loses nothing, so it does not matter whether the file was written since."""
+    source = root / move.source
+    destination = root / move.destination
+    if len(plain_names(root, [move.source, move.destination])) < 2:
+        return _BEHIND_A_LINK
+    if os.path.lexists(source):
+        return f"cannot go back to {move.source}, which exists" if os.path.lexists(destination) else ""
     try:
-        found = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    if stat.S_ISDIR(found.st_mode):
-        return _SOMETHING_ELSE if any(path.iterdir()) else None
-    if stat.S_ISLNK(found.st_mode):
-        mode, data = LINK, os.readlink(os.fsencode(path))  # noqa: PTH115 - a Path would tidy the text
-    elif stat.S_ISREG(found.st_mode) and found.st_size <= MAX_FILE_BYTES:
-        mode, data = PROGRAM if found.st_mode & stat.S_IXUSR else FILE, path.read_bytes()
-    else:
-        return _SOMETHING_ELSE
-    blob = sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
-    return f"{mode} {blob.hexdigest()}"
+        source.parent.mkdir(parents=True, exist_ok=True)
+        destination.rename(source)
+    except OSError as error:
+        return f"cannot go back to {move.source}: {error.strerror}"
+    _remove_empty_folders(root, destination)
+    return ""
 
 
-def _remove(root: Path, path: Path) -> None:
-    path.unlink()
+def _remove_empty_folders(root: Path, removed: Path) -> None:
     with suppress(OSError):
-        for folder in path.parents:
+        for folder in removed.parents:
             if folder in (root, Path.cwd()):
                 break
             folder.rmdir()

@@ -3,7 +3,8 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from io import BytesIO
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from agent.core.errors import UsageError
 from agent.workspace.git import Git
+from agent.workspace.snapshots.states import Version, blob_of
 
 # This outranks the repository's .gitattributes, so that bytes are stored as they are.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding diff=stored\n"
@@ -30,9 +32,12 @@ _SETTINGS = {
     "core.looseCompression": "1",
 }
 _ABANDONED_SECONDS = 24 * 3600
+_SMALLEST_FILE_BYTES = 4096
 
 
 class Store:
+    """Holds each version of a file once, as a loose git object."""
+
     def __init__(self, root: Path, shared: Path):
         self._root = root
         self.folder = shared.absolute() / sha256(os.fsencode(root)).hexdigest()[:16]
@@ -80,8 +85,55 @@ class Store:
         if not self.index.parent.exists():
             return {}
         asked = "".join(f"{blob}\n" for blob in set(blobs)).encode()
-        output, found = BytesIO(self.git().run("cat-file", "--batch", stdin=asked).stdout), {}
+        output = BytesIO(self.git().run("cat-file", "--batch", stdin=asked).stdout)
+        found = {}
         while header := output.readline().split():
             if header[-1].isdigit():
                 found[header[0].decode()] = output.read(int(header[-1]) + 1)[:-1]
         return found
+
+    def read_all(self, blobs: Collection[str]) -> dict[str, bytes]:
+        found = self.read(blobs)
+        if not found.keys() >= set(blobs):
+            raise UsageError(f"A snapshot is missing from {self.folder}.")
+        return found
+
+    def keep(self, version: Version) -> str:
+        """Stores a file's content as git would, without starting git. Returns its state."""
+        state = version.state
+        path = self.object_path(blob_of(state))
+        with self.scratch() as scratch:
+            packed = zlib.compress(version.as_object(), level=1)
+            (scratch / "object").write_bytes(packed)
+            path.parent.mkdir(exist_ok=True)
+            (scratch / "object").replace(path)
+            self.count_growth(max(len(packed), _SMALLEST_FILE_BYTES))
+        return state
+
+    def object_path(self, name: str) -> Path:
+        return self.index.parent / "objects" / name[:2] / name[2:]
+
+    def objects(self) -> Iterator[tuple[str, Path]]:
+        return ((path.parent.name + path.name, path) for path in self.index.parent.glob("objects/??/*"))
+
+    def has(self, name: str) -> bool:
+        return self.object_path(name).is_file()
+
+    def renew(self, names: Iterable[str]) -> None:
+        """Objects are dropped by the age of their files."""
+        for name in names:
+            with suppress(OSError):
+                os.utime(self.object_path(name))
+
+    def growth(self) -> int:
+        """About how many bytes were added since the store was last measured."""
+        try:
+            return int((self.folder / "growth").read_text())
+        except (OSError, ValueError):
+            return 0
+
+    def count_growth(self, added: int) -> None:
+        (self.folder / "growth").write_text(str(self.growth() + added))
+
+    def forget_growth(self) -> None:
+        (self.folder / "growth").unlink(missing_ok=True)
