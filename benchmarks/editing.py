@@ -19,6 +19,11 @@ def best(work: Callable[[], object], repeats: int = 3) -> float:
     return min(repeat(work, number=1, repeat=repeats))
 
 
+def cpu_time(work: Callable[[], object]) -> float:
+    """An edit's preview runs in this process alone, so other load on the machine can be left out."""
+    return min(repeat(work, timer=time.process_time, number=1, repeat=3))
+
+
 def source(functions: int) -> str:
     return "".join(f"def step_{n}(value):\n    return value + {n}\n\n" for n in range(functions))
 
@@ -30,11 +35,11 @@ def edits(root: Path, functions: int) -> dict[str, float]:
     patch = partial(patch_file.preview, context, path="a.txt", new="def step(value):\n  return 0\n")
     rewrite = partial(write_file.preview, context, "a.txt", text.replace("00\n", "01\n"))
     return {
-        "exact match": best(partial(patch, old="def step_9000(value):\n    return value + 9000\n")),
-        "loose match": best(partial(patch, old="def step_9000(value):\n  return value + 9000\n")),
-        "nearest lines": best(partial(patch, old="def step_9000(value):\n  return value - 9000\n")),
-        "rename, a match on every third line": best(partial(patch, old="return", new="yield", all=True)),
-        "rewrite, every 300th line changed": best(rewrite),
+        "exact match": cpu_time(partial(patch, old="def step_9000(value):\n    return value + 9000\n")),
+        "loose match": cpu_time(partial(patch, old="def step_9000(value):\n  return value + 9000\n")),
+        "nearest lines": cpu_time(partial(patch, old="def step_9000(value):\n  return value - 9000\n")),
+        "rename, a match on every third line": cpu_time(partial(patch, old="return", new="yield", all=True)),
+        "rewrite, every 300th line changed": cpu_time(rewrite),
     }
 
 

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from agent.core.outcome import handle_of
 from tests.scripted import call
 
@@ -40,3 +42,12 @@ def test_a_list_can_be_sent_as_text(farthing, buggy):
     parameters = f"<parameter=path>calc.py</parameter><parameter=edits>{edits}</parameter>"
     assert farthing.fix([f"<function=patch_file>{parameters}</function>", "Done."]).code == 0
     assert buggy.read("calc.py") == "def add(a, b):\n    return a + b\n"
+
+
+@pytest.mark.parametrize("was_read", [True, False])
+def test_replay_knows_whether_unquoted_lines_were_in_view(farthing, buggy, was_read):
+    read = call("read_file_lines", path="calc.py" if was_read else "test_calc.py")
+    edit = call("patch_file", path="calc.py", edits=[{"symbol": "add", "new": "def add(a, b): return a + b"}])
+    run = farthing.fix([read, edit, "Done."], "--no-first-test", "--set", "opening_code_tokens=0")
+    report = json.loads(farthing("replay", run.result["session"], "--json").out)
+    assert (report["policies"][0]["edits"], report["policies"][0]["grounded"]) == (1, was_read)
