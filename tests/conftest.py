@@ -26,6 +26,8 @@ def home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith("FARTHING_") or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
             monkeypatch.delenv(name)
+    # Options that were meant for this run of pytest must not reach the ones that tests start.
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("FARTHING_HOME", str(folder))
     if why_unwatchable():
