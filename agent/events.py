@@ -13,6 +13,7 @@ from agent.core.policy import Policy
 from agent.core.traits import Effect as Effect
 from agent.core.traits import Traits
 
+Purpose = Literal["step", "summary", "lost"]
 Kind = Literal["fix", "ask", "chat", "explore"]
 Status = Literal[
     "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
@@ -57,6 +58,8 @@ class ModelProfile:
     sampling: dict[str, Any] = field(default_factory=dict)
     offers: Offers = field(default=Offers(), compare=False)
     """They shape no request, so a change in them alone is no change of configuration."""
+    listed_with_tools: bool = field(default=False, compare=False)
+    """The catalogue says that it makes native calls."""
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,7 @@ class Billed(Event):
     prices: Prices | None = None
     reusable_tokens: int = 0
     """How much of `split.total` repeats the start of the request before."""
-    purpose: Literal["step", "summary", "lost"] = "step"
+    purpose: Purpose = "step"
     """A lost request broke off or was interrupted. It has no reply, but the provider may charge for it."""
     seconds: float = 0.0
     discounts: tuple[Discount, ...] = ()
@@ -194,6 +197,8 @@ class Reply(Event):
     extras: dict[str, Any] = field(default_factory=dict)
     """Provider fields that must go back unchanged, such as thinking blocks."""
     cut_short: bool = False
+    native_calls: bool = False
+    """The calls came in the provider's own field for them, and were not read out of the text."""
 
 
 @dataclass(frozen=True)

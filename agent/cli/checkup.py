@@ -67,7 +67,10 @@ def shown_settings(loaded: Loaded) -> dict[str, dict[str, Any]]:
     """Each setting with its source. People paste this into bug reports, so secrets are taken out."""
     hidden = {"mcp": {"__all__": {"env", "headers"}}}
     values = loaded.settings.model_dump(mode="json", exclude=hidden)
-    values["models"] = loaded.settings.model_dump(mode="json", exclude_none=True)["models"]
+    values["models"] = {
+        name: model.model_dump(mode="json", exclude_defaults=True, exclude={"extra_headers"})
+        for name, model in loaded.settings.models.items()
+    }
     redact = Redactor(secrets_in_variables(os.environ)).redact
 
     def cleaned(value: Any, key: str) -> Any:

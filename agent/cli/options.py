@@ -51,8 +51,12 @@ set_option = click.option("--set", multiple=True, metavar="KEY=VALUE", help="Cha
 test_option = click.option("--test", metavar="CMD", help="The test command; found for you if not given.")
 
 model_options = _together(
-    click.option("--model", metavar="NAME", help="A litellm model name, or local."),
+    click.option("--model", metavar="NAME", help="As provider/model, or local. See: agent models"),
     click.option("--api-base", metavar="URL", help="An OpenAI-compatible server."),
+    click.option(
+        "--effort", metavar="LEVEL", help="How much the model reasons: none, low, medium, high or max."
+    ),
+    _switch("--flex/--no-flex", help="Use the provider's slower, cheaper tier."),
 )
 policy_options = _together(
     click.option("--policy", metavar="NAME|FILE", help="What the model is shown, and may spend."),

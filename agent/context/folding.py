@@ -61,7 +61,7 @@ def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:
         fold = _plan(transcript, "threshold", code_tokens=min(policy.state_code_tokens, room))
         if _freed(fold) >= size * _LEAST_SHARE:
             return fold
-    lifetime = transcript.configured.model.cache_seconds
+    lifetime = transcript.experience.cache_seconds(transcript.configured.model)
     if lifetime and idle_seconds > lifetime and _worthwhile(fold := _plan(transcript, "cache_expired")):
         return fold
     return _priced(transcript) if policy.fold == "priced" else None

@@ -43,6 +43,8 @@ class Transcript:
         """Up to the newest layer of state, with any steps that folds have left standing before it."""
         self.steps: list[Block] = []
         self.call_ids: set[str] = set()
+        self.native_callers: set[str] = set()
+        """The models that have made a native call in this session."""
         self._model = ""
         self._last_usage: Usage | None = None
         self._system: list[Message] = []
@@ -61,6 +63,8 @@ class Transcript:
             case Reply():
                 self.steps.append(Block(self.state.step, event, origin=self._model, usage=self._last_usage))
                 self.call_ids.update(call.id for call in event.calls)
+                if event.native_calls:
+                    self.native_callers.add(self._model)
             case Observation(shown=()):
                 pass
             case ToolResult() | UserMessage() | Notice() | Observation():

@@ -7,8 +7,10 @@ from typing import Literal, TypeVar
 Number = TypeVar("Number", int, float)
 Discount = Literal["flex", "off_peak", "long_cache"]
 
+# How long Anthropic keeps a marked prefix: usually, and on request.
+SHORT_CACHE_SECONDS = 300
 LONG_CACHE_SECONDS = 3600
-# Anthropic charges this multiple of the input price to keep a prefix for that long.
+# Anthropic charges this multiple of the input price to keep a prefix for the longer time.
 _LONG_CACHE_FACTOR = 2
 
 

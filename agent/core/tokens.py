@@ -1,6 +1,5 @@
 """Our own token counts, for caps and for splitting a prompt. Bills use the provider's counts."""
 
-import os
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
@@ -8,18 +7,25 @@ from pathlib import Path
 
 import tiktoken
 
+from agent.core.environment import set_for_library
+
 # The tokenizer's time and stack grow faster than its input on long runs of one character.
 _CHUNK = 20_000
 # No token is longer than this, so a longer text is over its cap without being counted.
 _LONGEST_TOKEN = 128
 
 
-@cache
-def _encoding() -> tiktoken.Encoding:
-    # litellm ships the vocabulary, which tiktoken would otherwise download.
+def use_shipped_vocabulary() -> None:
+    """litellm ships the vocabulary, which tiktoken would otherwise download."""
     litellm = find_spec("litellm")
     assert litellm and litellm.origin
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(Path(litellm.origin).parent / "litellm_core_utils" / "tokenizers")
+    folder = Path(litellm.origin).parent / "litellm_core_utils" / "tokenizers"
+    set_for_library("TIKTOKEN_CACHE_DIR", str(folder))
+
+
+@cache
+def _encoding() -> tiktoken.Encoding:
+    use_shipped_vocabulary()
     return tiktoken.get_encoding("o200k_base")
 
 

@@ -17,10 +17,14 @@ _WARNING_SHARE = 0.8
 
 
 class BudgetError(FarthingError):
+    """The run has reached one of its caps."""
+
     exit_code = 3
 
 
 class Budget:
+    """What one run has spent, and what it may still spend."""
+
     def __init__(self, policy: Policy, settings: Settings, cost_today: Callable[[], float]):
         self.max_tokens = settings.max_tokens or policy.max_total_tokens
         self.max_cost = settings.max_cost or policy.max_cost
@@ -50,16 +54,14 @@ class Budget:
     def reserve(self, prompt_tokens: int, wanted: int, prices: Prices | None) -> int:
         """How long a reply can be afforded, even if the cache misses."""
         prompt_tokens += self._underestimate
-        room = {}
+        room: dict[str, int] = {}
         if self.max_tokens:
             left = self.max_tokens - self.usage.total_tokens - prompt_tokens
             room[f"max_tokens is {self.max_tokens:,}, with {self.usage.total_tokens:,} spent"] = left
-        for name, cap, spent in self._cost_caps() if prices else ():
-            assert prices
-            rates = prices.at(prompt_tokens)
-            spare = (cap - spent) * 1e6 - prompt_tokens * max(rates.input, rates.cache_write)
-            tokens = -1 if spare < 0 else int(spare / rates.output) if rates.output else wanted
-            room[f"{name} is {money(cap)}, with {money(spent)} spent"] = tokens
+        if prices:
+            for name, cap, spent in self._cost_caps():
+                left = _affordable(cap - spent, prompt_tokens, wanted, prices)
+                room[f"{name} is {money(cap)}, with {money(spent)} spent"] = left
         for cap_text, left in room.items():
             if left < min(_LEAST_COMPLETION, wanted):
                 raise BudgetError(f"The next request would pass the budget: {cap_text}.")
@@ -68,10 +70,13 @@ class Budget:
     def spend(self, billed: Billed, expected_prompt: int) -> None:
         self.usage += billed.usage
         self.cost = None if self.cost is None or billed.cost is None else self.cost + billed.cost
-        self.turns += 1
-        self._last_cost, self._last_tokens = billed.cost or 0.0, billed.usage.total_tokens
+        if billed.purpose == "lost":
+            return
         # A session's first bill calibrates its counts; a later surprise may well come again.
         self._underestimate = max(billed.usage.prompt_tokens - expected_prompt, 0) if billed.turn > 1 else 0
+        self.turns += 1
+        self._last_cost = billed.cost or 0.0
+        self._last_tokens = billed.usage.total_tokens
 
     def count_call(self) -> None:
         if self._max_calls and self.tool_calls >= self._max_calls:
@@ -94,3 +99,12 @@ class Budget:
         if self._max_daily:
             caps.append(("max_cost_per_day", self._max_daily, self._cost_today()))
         return caps
+
+
+def _affordable(dollars: float, prompt_tokens: int, wanted: int, prices: Prices) -> int:
+    """How many tokens of reply the money buys, once the prompt is paid for."""
+    rates = prices.at(prompt_tokens)
+    spare = dollars * 1e6 - prompt_tokens * max(rates.input, rates.cache_write)
+    if spare < 0:
+        return 0
+    return int(spare / rates.output) if rates.output else wanted

@@ -17,13 +17,14 @@ from agent.engine.resuming import pin
 from agent.engine.rewrites import Rewrite, price_rewrite
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.kinds import WORKFLOWS
-from agent.events import Configured, Folded, FoldReason, Observation, Pinned
+from agent.events import Alert, Configured, Folded, FoldReason, Observation, Pinned
 from agent.ledger.lookup import last_request_time
-from agent.models.connect import connect
+from agent.models.base import Model
+from agent.models.connect import connect, describe
 from agent.models.routes import is_local
 from agent.models.selection import choose_model
 from agent.permissions.plan_mode import plan_notice
-from agent.settings.schema import Settings
+from agent.settings.schema import Effort, Settings
 from agent.tools.direct import run_for_user
 from agent.workspace.workspace import Workspace
 
@@ -91,10 +92,27 @@ class Controls:
             configured = self.under(choose_policy(None, settings, name))
         self._runtime.new_budget(configured.policy).check_priced(model.profile)
         self._change_settings(model=name, api_base=api_base)
-        self._requester.model = model
         # Or a resume would send the history to the earlier model's address, or to the configured one.
         self._recorder.emit(pin(self.settings, {*self.pinned, "model", "api_base"}, self._recorder.redact))
-        self.configure(replace(configured, model=model.profile, reason="requested"))
+        self._adopt(model, configured)
+
+    async def set_effort(self, effort: Effort) -> None:
+        """The history stays as it is, but providers keep a separate cache for each effort."""
+        configured = self._transcript.configured
+        if is_local(configured.model.name):
+            raise UsageError("The embedded model has no levels of effort.")
+        settings = self.settings.model_copy(update={"effort": effort})
+        model = await connect(configured.model.name, settings, self._runtime.show_progress)
+        self._change_settings(effort=effort)
+        self._recorder.emit(pin(self.settings, {*self.pinned, "effort"}, self._recorder.redact))
+        self._adopt(model, configured)
+
+    def effort_rewrite(self, effort: Effort) -> Rewrite:
+        """What a change of effort would cost."""
+        now = self._transcript.configured
+        sampling = describe(now.model.name, self.settings.model_copy(update={"effort": effort})).sampling
+        after = replace(now, model=replace(now.model, sampling=sampling))
+        return price_rewrite(self._transcript, self._transcript.request(), after)
 
     def switch_policy(self, name: str) -> None:
         configured = self.under(self.policy_named(name))
@@ -142,9 +160,15 @@ class Controls:
         heading = phrases("notices")["user_command"].format(command=command)
         self._recorder.deliver(Observation("command", outcome.under(heading)))
 
+    def _adopt(self, model: Model, configured: Configured) -> None:
+        self._requester.model = model
+        self.configure(replace(configured, model=model.profile, reason="requested"))
+        for warning in model.warnings:
+            self._recorder.emit(Alert(warning))
+
     def _cache_has_expired(self, configured: Configured) -> bool:
         last = last_request_time(self._recorder.database, self._recorder.session)
-        lifetime = configured.model.cache_seconds
+        lifetime = self._transcript.experience.cache_seconds(configured.model)
         if last is None or not lifetime:
             return False
         return (datetime.now(UTC) - last).total_seconds() > lifetime

@@ -30,7 +30,7 @@ class Explorers:
         model = await self._model(budget)
         runtime = self._new_runtime(model)
         runtime.recorder.emit(UserMessage(question))
-        requester = Requester(runtime.recorder, model, runtime.settings.retries)
+        requester = Requester(runtime.recorder, model, runtime.settings)
         loop = Loop(runtime, requester, Explore(runtime), budget)
         try:
             stop = await loop.run()

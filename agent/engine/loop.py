@@ -107,10 +107,13 @@ class Loop:
             self._reminders += 1
             self._recorder.notify("cut_short" if reply.cut_short else "empty")
             return None
+        if reply.cut_short:
+            advice = "" if self.answer else " It thinks past that limit: raise it, or lower --effort."
+            return Stop(
+                "not_fixed", f"The model's replies keep hitting max_completion_tokens_per_turn.{advice}"
+            )
         if not self.answer and not task_changes(self._recorder.events):
             return Stop("not_fixed", "The model gave no answer, and changed nothing.")
-        if reply.cut_short:
-            return Stop("not_fixed", "The model's replies keep hitting max_completion_tokens_per_turn.")
         return await self._workflow.after_answer()
 
     def _warn_of_budget(self) -> None:

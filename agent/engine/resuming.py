@@ -12,8 +12,9 @@ from agent.ledger.lookup import last_event_time
 from agent.settings.schema import Settings
 from agent.workspace.secrets import REDACTION_MARK
 
-# Forgetting one of these would pass the wrong tests, lift a guard, or send the history elsewhere.
-_PINNED = ("model", "api_base", "test", "require_tests", "protect", "deny")
+# Forgetting one of these would pass the wrong tests, lift a guard, lose the cache,
+# or send the history elsewhere.
+_PINNED = ("model", "api_base", "effort", "test", "require_tests", "protect", "deny")
 _FACTS = ("tool_result", "observation", "files_changed", "outdated")
 
 

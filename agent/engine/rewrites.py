@@ -31,7 +31,7 @@ def price_rewrite(transcript: Transcript, request: Request, after: Configured) -
     """If `request`, under `after`, is sent in place of the transcript's own."""
     before = transcript.request()
     now = transcript.configured
-    same_prefix = (now.model.name, now.system, now.tools) == (after.model.name, after.system, after.tools)
+    same_prefix = _cache_identity(now) == _cache_identity(after)
     still_cached = request.shared_tokens(before) if same_prefix else 0
     size = transcript.experience.provider_tokens(request.tokens)
     uncached = 0
@@ -42,3 +42,9 @@ def price_rewrite(transcript: Transcript, request: Request, after: Configured) -
         rates = after.model.prices.at(size)
         extra_cost = uncached * (max(rates.cache_write, rates.input) - rates.cache_read) / 1e6
     return Rewrite(transcript.experience.provider_tokens(before.tokens), size, uncached, extra_cost)
+
+
+def _cache_identity(configured: Configured) -> tuple[object, ...]:
+    """A change in any of these leaves nothing of the history in the cache."""
+    model = configured.model
+    return model.name, model.sampling.get("reasoning_effort"), configured.system, configured.tools

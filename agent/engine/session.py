@@ -43,7 +43,7 @@ class Session:
     def __init__(self, runtime: Runtime, model: Model):
         self._runtime = runtime
         self._recorder = runtime.recorder
-        self._requester = Requester(runtime.recorder, model, runtime.settings.retries)
+        self._requester = Requester(runtime.recorder, model, runtime.settings)
         self._explorers = Explorers(runtime, self._requester)
         self._loop: Loop | None = None
         self.id = runtime.recorder.session

@@ -73,6 +73,9 @@ class _Opener:
         if given is None:
             given = frozenset(launch.settings.model_dump(exclude_defaults=True))
         self._settings, self._given = with_pinned(launch.settings, given, self._history)
+        if launch.kind == "chat" and "flex" not in self._given:
+            # In a file of settings, the slow tier is meant for runs that nobody waits for.
+            self._settings = self._settings.model_copy(update={"flex": False})
         self._workspace = Workspace(root, self._settings)
         self.servers = Servers(self._settings, root, self._warn)
 
@@ -134,6 +137,8 @@ class _Opener:
         if choice.note:
             self._warn(choice.note)
         model = await connect(choice.name, settings, lambda text: self._subscriber(Progress(text)))
+        for warning in model.warnings:
+            self._warn(warning)
         skills = self._workspace.redact(offer_skills(self._workspace.paths, self._warn))
         if earlier and (earlier.kind, earlier.policy) == (kind, policy) and not settings.tools:
             # The prefix is chosen once, so that the cache outlives changes to the repository and to Farthing.

@@ -9,6 +9,9 @@ from agent.core.accounting import Discount, Prices, Usage
 from agent.core.errors import ProviderError
 from agent.events import Delta, ModelProfile
 
+# Every provider accepts nine letters and digits, and Mistral accepts nothing else.
+CALL_ID_LENGTH = 9
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -85,7 +88,7 @@ class WindowExceededError(ProviderError):
 
 
 DeltaListener = Callable[[Delta], None]
-LossListener = Callable[[Completion], None]
+LossListener = Callable[[Completion], object]
 
 
 class Model(Protocol):
@@ -93,6 +96,11 @@ class Model(Protocol):
 
     @property
     def profile(self) -> ModelProfile: ...
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        """What the user should know of how it was set up, such as a setting that it ignores."""
+        ...
 
     async def complete(
         self, prompt: Prompt, on_delta: DeltaListener, on_loss: LossListener | None = None

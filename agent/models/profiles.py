@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from agent.core.accounting import Offers, Prices
+from agent.core.accounting import SHORT_CACHE_SECONDS, Offers, Prices
 from agent.events import ModelProfile
 from agent.models import catalog
 from agent.models.catalog import Entry
@@ -15,7 +15,6 @@ from agent.settings.schema import ModelSettings, PriceSettings, Settings, Transp
 
 # The routes that pass cache marks on to Claude. Gemini would make billed caches of them.
 _MARKED_ROUTES = {"bedrock", "vertex_ai", "azure_ai", "openrouter", "litellm_proxy"}
-_MARK_SECONDS = 300
 # Memory and time for each token grow with the prompt, and both are scarce on a CPU.
 _LOCAL_WINDOW = 16_384
 # OpenAI's models from GPT-5 on, except the lines that take only the middle level.
@@ -96,8 +95,9 @@ def _listed(name: str, route: Route, entry: Entry) -> ModelProfile:
         max_output_tokens=entry.get("max_output_tokens"),
         prices=prices_of(entry),
         cache_marks=has_marks,
-        cache_seconds=_MARK_SECONDS if has_marks else None,
+        cache_seconds=SHORT_CACHE_SECONDS if has_marks else None,
         vision=bool(entry.get("supports_vision")),
+        listed_with_tools=bool(entry.get("supports_function_calling")),
         offers=offers if route.service.has_flex_tier else replace(offers, flex=None),
     )
 

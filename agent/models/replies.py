@@ -9,24 +9,34 @@ from itertools import count
 from agent.core.errors import ProviderError, ToolError
 from agent.events import Call, Reply
 from agent.models.arguments import CUT_OFF, read_arguments
-from agent.models.base import Completion
-from agent.models.text_calls import read_text
+from agent.models.base import CALL_ID_LENGTH, Completion
+from agent.models.text_calls import Reading, read_text
 from agent.models.unicode import valid_copy, valid_text
 
 # What every provider accepts in a history.
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _ID = re.compile(r"[!-~]+")
-_ID_LENGTH = 9  # Mistral takes no other.
 _NO_NAME = "invalid_call"
+_FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
+_CALL_TAG = re.compile(r"<tool_call>|<tools>|<function=|\[TOOL_CALLS\]")
 
 
-def read_reply(completion: Completion, turn: int, tools: Collection[str], used_ids: Container[str]) -> Reply:
+def read_reply(
+    completion: Completion,
+    turn: int,
+    tools: Collection[str],
+    used_ids: Container[str],
+    calls_natively: bool = False,
+) -> Reply:
+    """`calls_natively` says that the model is known to have a proper way to make calls."""
     if completion.filtered:
         # What came before the filter would pass for a whole answer, or a whole batch of calls.
         raise ProviderError(
             "The provider's content filter stopped the reply. Reword the task, or try again with --continue."
         )
     reading = read_text(completion.text, () if completion.calls else tools)
+    if calls_natively and _only_shows_calls(completion.text, reading):
+        reading = read_text(completion.text, ())
     calls = _native_calls(completion) or [_call(c.name, c.arguments, c.problem) for c in reading.calls]
     reasoning = "\n".join(filter(None, (part.strip() for part in (completion.reasoning, *reading.reasoning))))
     return Reply(
@@ -36,7 +46,15 @@ def read_reply(completion: Completion, turn: int, tools: Collection[str], used_i
         _storable(reasoning),
         valid_copy(completion.extras),
         completion.cut_short,
+        native_calls=bool(completion.calls),
     )
+
+
+def _only_shows_calls(text: str, reading: Reading) -> bool:
+    """A call among prose is an example, unless it is in the tags that a server failed to parse."""
+    if not reading.calls or not reading.text.strip():
+        return False
+    return bool(_FENCE.search(text)) or not _CALL_TAG.search(text)
 
 
 def _native_calls(completion: Completion) -> list[Call]:
@@ -65,7 +83,7 @@ def _call(name: str, arguments: object, problem: str = "") -> Call:
 
 
 def _with_unique_ids(calls: list[Call], turn: int, used_ids: Container[str]) -> Iterator[Call]:
-    fresh = (hashlib.sha256(f"{turn} {n}".encode()).hexdigest()[:_ID_LENGTH] for n in count())
+    fresh = (hashlib.sha256(f"{turn} {n}".encode()).hexdigest()[:CALL_ID_LENGTH] for n in count())
     given = set()
     for call in calls:
         call_id = call.id

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from agent.core.environment import users_environment
 from agent.workspace.secret_values import is_secret_name
 from agent.workspace.secrets import KEY_HEADER, TOKEN
 
@@ -22,7 +23,7 @@ _UNATTENDED = {
 def child_environment(root: Path, pass_env: Sequence[str] = ()) -> dict[str, str]:
     environment = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in users_environment().items()
         if not _is_secret(name, value) or any(fnmatchcase(name, glob) for glob in pass_env)
     }
     environment |= _UNATTENDED | {"PWD": str(root)}

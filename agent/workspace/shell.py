@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agent.core.errors import ToolError, UsageError
+from agent.settings.credentials import keys_in_file
 from agent.settings.schema import Settings
 from agent.workspace.capture import Capture
 from agent.workspace.environment import child_environment
@@ -52,8 +53,10 @@ class Shell:
     @cached_property
     def redactor(self) -> Redactor:
         redactor = Redactor.for_repository(self._paths)
-        for server in self._settings.mcp.values():
-            given = server.env | server.headers
+        redactor.add(keys_in_file())
+        tables = [server.env | server.headers for server in self._settings.mcp.values()]
+        tables += [model.extra_headers for model in self._settings.models.values()]
+        for given in tables:
             redactor.add(secrets_in_variables({name: os.path.expandvars(given[name]) for name in given}))
         return redactor
 

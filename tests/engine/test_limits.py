@@ -49,9 +49,8 @@ def test_passing_faults_are_retried_and_recorded(farthing, repo):
     run = farthing.ask([fail(429, retry_after=0), cut(), "Nothing."])
 
     assert (run.code, run.result["answer"]) == (0, "Nothing.")
-    assert farthing.sql("SELECT (SELECT count(*) FROM failed_requests), (SELECT count(*) FROM ledger)") == [
-        (2, 1)
-    ]
+    assert farthing.sql("SELECT count(*) FROM failed_requests") == [(2,)]
+    assert farthing.sql("SELECT purpose FROM ledger ORDER BY turn_index") == [("lost",), ("step",)]
 
 
 def test_a_401_is_not_retried(farthing, buggy):

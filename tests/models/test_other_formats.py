@@ -1,4 +1,4 @@
-"""Formats that the scripted provider does not speak, each as one fixed reply written from its reference."""
+"""Fixed replies, each written from its provider's reference and so independent of the scripted provider."""
 
 import json
 
@@ -8,16 +8,11 @@ from agent.core.accounting import Usage
 from agent.core.errors import ProviderError
 from agent.models.base import TransientError
 from agent.models.replies import read_reply
-from tests.models.helpers import OPENING, ignore, model_at, prompt, step
-from tests.scripted import Provider, fail
-from tests.scripted.openai_format import OpenAIFormat
+from tests.models.helpers import OPENING, ignore, model_at, prompt, replaying, sse, step
+from tests.scripted import fail
 
 KEPT = "c2lnbmVk"
 ARGUMENTS = {"text": "x"}
-
-
-def sse(*events):
-    return [f"data: {json.dumps(event)}\n\n" for event in events]
 
 
 def responses():
@@ -91,18 +86,6 @@ FORMATS = {
 }
 
 
-def replaying(path, events):
-    def answer(_, body, headers):
-        provider.requests.append(body)
-        if isinstance(events, Exception):
-            raise events
-        return list(events), None
-
-    provider = Provider(window=8192, server="ollama")
-    provider.formats, provider.answer = {path: OpenAIFormat()}, answer
-    return provider
-
-
 @pytest.mark.parametrize("name", FORMATS)
 async def test_a_call_and_its_reasoning_make_the_round_trip(name):
     path, events, usage = FORMATS[name]
@@ -169,3 +152,23 @@ async def test_counts_that_a_compatible_server_keeps_elsewhere_are_found(fields,
     )
     with replaying("/v1/chat/completions", events) as provider:
         assert (await (await model_at(provider)).complete(prompt(), ignore)).usage == usage
+
+
+async def test_gemini_says_in_the_body_how_long_to_wait():
+    name = "gemini/gemini-3.8-flash"
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "37s"}]
+    refusal = fail(429, "Quota exceeded.", 429, details=details)
+    with replaying(FORMATS[name][0], refusal) as provider, pytest.raises(TransientError) as raised:
+        await (await model_at(provider, name)).complete(prompt(), ignore)
+    assert raised.value.retry_after == 37
+
+
+async def test_gemini_is_told_of_its_malformed_call():
+    name = "gemini/gemini-3.8-flash"
+    usage = {"promptTokenCount": 100, "totalTokenCount": 100}
+    events = sse({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}], "usageMetadata": usage})
+    with replaying(FORMATS[name][0], events) as provider:
+        completion = await (await model_at(provider, name)).complete(prompt(), ignore)
+    [call] = read_reply(completion, 1, {"note"}, ()).calls
+    assert "malformed" in call.problem
+    assert completion.usage.prompt_tokens == 100

@@ -12,11 +12,20 @@ from agent.core.accounting import Usage
 from agent.core.errors import ProviderError
 from agent.models.base import TransientError, WindowExceededError
 from agent.models.replies import read_reply
-from agent.models.retry import complete_with_retries
-from tests.models.helpers import ANTHROPIC, OPENAI, OPENING, ignore, model_at, prompt, step
+from tests.models.helpers import (
+    ANTHROPIC,
+    OPENAI,
+    OPENING,
+    RESPONSES,
+    ignore,
+    model_at,
+    prompt,
+    retried,
+    step,
+)
 from tests.scripted import Provider, call, cut, fail, garbage, overflow, raw_call, say, stall, turn
 
-both_formats = pytest.mark.parametrize("name", [OPENAI, ANTHROPIC])
+each_protocol = pytest.mark.parametrize("name", [OPENAI, RESPONSES, ANTHROPIC])
 
 
 async def answer(item, name=OPENAI, request=None, **settings):
@@ -25,7 +34,7 @@ async def answer(item, name=OPENAI, request=None, **settings):
         return await model.complete(request or prompt(), ignore), provider
 
 
-@both_formats
+@each_protocol
 async def test_streams_a_reply_with_the_providers_usage(name):
     deltas = []
     with Provider([turn(call("note", a="é"), call("note"), text="On it.", reasoning="Hm, yes.")]) as provider:
@@ -41,8 +50,8 @@ async def test_streams_a_reply_with_the_providers_usage(name):
     assert [completion.usage] == provider.tally
 
 
-@both_formats
-async def test_the_same_usage_costs_the_same_in_both_formats(name):
+@each_protocol
+async def test_the_same_usage_costs_the_same_in_each_protocol(name):
     prices = {"prices": {"input": 3, "cache_read": 0.3, "output": 15}}
     with Provider([say("Hi.", usage=Usage(10_000, 500, 9_000, None, 200))]) as provider:
         model = await model_at(provider, name, models={name: prices})
@@ -51,7 +60,7 @@ async def test_the_same_usage_costs_the_same_in_both_formats(name):
     assert model.profile.prices.cost(usage) == pytest.approx(0.0132)
 
 
-@both_formats
+@each_protocol
 async def test_what_was_not_reported_is_unknown(name):
     completion, _ = await answer(say("Hi.", report_usage=False), name)
     assert completion.usage is None
@@ -59,7 +68,9 @@ async def test_what_was_not_reported_is_unknown(name):
     assert completion.usage == Usage(50, 9, None, None, None)
 
 
-@pytest.mark.parametrize("name", [OPENAI, ANTHROPIC, "deepseek/deepseek-v4-pro", "hosted_vllm/scripted"])
+@pytest.mark.parametrize(
+    "name", [OPENAI, RESPONSES, ANTHROPIC, "deepseek/deepseek-v4-pro", "hosted_vllm/scripted"]
+)
 async def test_reasoning_goes_back_unchanged(name):
     with Provider([turn(call("note"), reasoning="First a note."), "Done."]) as provider:
         model = await model_at(provider, name)
@@ -78,7 +89,7 @@ async def test_dropping_thinking_blocks_is_enough_after_a_fold():
     assert provider.refusals == []
 
 
-@both_formats
+@each_protocol
 @pytest.mark.parametrize("finish", ["length", "tool_calls", "stop"])
 async def test_broken_calls_leave_a_valid_history(name, finish):
     calls = raw_call("no such", "{}", id=""), raw_call("note", '{"text": "half', id="same")
@@ -91,7 +102,7 @@ async def test_broken_calls_leave_a_valid_history(name, finish):
     assert provider.refusals == []
 
 
-@both_formats
+@each_protocol
 async def test_marks_are_sent_only_where_they_are_needed(name):
     history, before = OPENING, copy.deepcopy(OPENING)
     with Provider([call("note")] * 3) as provider:
@@ -107,7 +118,7 @@ async def test_marks_are_sent_only_where_they_are_needed(name):
     ]
 
 
-@both_formats
+@each_protocol
 async def test_images_and_lone_surrogates_pass(name):
     seen = Message("user", "See \udc80", images=("data:image/png;base64,iVBORw0KGgo=",))
     request = prompt([seen], cache_marks=(0,))
@@ -123,7 +134,7 @@ async def test_settings_reach_the_request():
     assert provider.requests[0].items() >= (expected | {"parallel_tool_calls": False}).items()
 
 
-@both_formats
+@each_protocol
 @pytest.mark.parametrize(
     ("item", "kind", "words"),
     [
@@ -153,9 +164,7 @@ async def test_a_refused_key_is_named_but_not_shown_or_retried(name, variable, m
     monkeypatch.setenv(variable, "made-up-value")
     failures = []
     with Provider(key="another") as provider, pytest.raises(ProviderError, match=variable) as raised:
-        await complete_with_retries(
-            await model_at(provider, name), prompt(), ignore, lambda *f: failures.append(f), 5
-        )
+        await retried(await model_at(provider, name), lambda *failure: failures.append(failure), 5)
     assert "made-up-value" not in str(raised.value)
     assert failures == [(str(raised.value), None)]
 
@@ -199,7 +208,7 @@ async def waits_of(script, retries, name=OPENAI):
     with Provider(script) as provider:
         model = await model_at(provider, name)
         try:
-            await complete_with_retries(model, prompt(), ignore, lambda _, wait: waits.append(wait), retries)
+            await retried(model, lambda _, wait: waits.append(wait), retries)
         except ProviderError as error:
             waits.append(str(error))
     return waits
@@ -211,7 +220,7 @@ async def test_retries_back_off_and_give_up():
     assert last is None and "HTTP 500" in error
 
 
-@both_formats
+@each_protocol
 async def test_retry_after_is_honoured_within_reason(name):
     past, tomorrow = (format_datetime(datetime.now(UTC) + timedelta(days), usegmt=True) for days in (-1, 1))
     assert await waits_of([fail(429, retry_after=0.01), fail(503, retry_after=past), "Hi."], 5, name) == [
@@ -229,14 +238,13 @@ def watch(event, arguments):
     if event == "socket.getaddrinfo" and "127.0.0.1" not in str(arguments[0]):
         print("looked up", arguments[0])
 sys.addaudithook(watch)
-from agent.models.retry import complete_with_retries
 from tests.models.helpers import *
 from tests.scripted import *
 
 async def main():
     for name in ("llama-3-unknown", ANTHROPIC):
         with Provider([fail(500, retry_after=0), say("Hi.", report_usage=False)]) as provider:
-            await complete_with_retries(await model_at(provider, name), prompt(), ignore, ignore, 1)
+            await retried(await model_at(provider, name, transport="litellm"))
 asyncio.run(main())
 """
 EARLY_EXIT = "import time; from agent.models.connect import warm_up; warm_up('gemini/x'); time.sleep(0.4)"

@@ -19,6 +19,7 @@ class Message:
     reasoning: str = ""
     signature: str = ""
     marked: bool = False
+    hidden_tokens: int = 0
 
     @property
     def texts(self):
@@ -58,3 +59,14 @@ def compact(value):
 
 def digest(*texts):
     return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:24]
+
+
+def results_in(body):
+    """The text of each call's result in a request of any format."""
+    results = []
+    for item in body.get("messages") or body["input"]:
+        if item.get("role") == "tool" or item.get("type") == "function_call_output":
+            results.append(text_of(item.get("content") or item.get("output")))
+        elif isinstance(item.get("content"), list):
+            results += [text_of(part["content"]) for part in item["content"] if part["type"] == "tool_result"]
+    return results

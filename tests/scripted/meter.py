@@ -18,12 +18,17 @@ _count = lru_cache(maxsize=4096)(count_tokens)
 
 
 def sizes(conversation):
-    return [sum(map(_count, m.texts)) + (0 if m.role == "tools" else 4) for m in conversation.messages]
+    return [_size(message) for message in conversation.messages]
+
+
+def _size(message):
+    framing = 0 if message.role == "tools" else 4
+    return sum(map(_count, message.texts)) + message.hidden_tokens + framing
 
 
 def measure(conversation, turn, cache):
     read, written = cache.serve(conversation)
-    reasoning = _count(turn.reasoning)
+    reasoning = _count(turn.reasoning) + sum(_count(call.thought) for call in turn.calls) + turn.hidden_tokens
     calls = sum(_count(call.name) + _count(call.arguments) for call in turn.calls)
     completion = _count(turn.text) + calls + reasoning
     return Usage(sum(sizes(conversation)), completion, read, written, reasoning or None)

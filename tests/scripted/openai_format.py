@@ -4,32 +4,45 @@ import json
 from itertools import pairwise
 
 from tests.scripted.conversation import Conversation, Message, count_marks, text_of, tool_list
+from tests.scripted.dialects import DIALECTS
 from tests.scripted.meter import AutomaticCache
 from tests.scripted.rules import require
 from tests.scripted.turns import Call, HttpError, halves
 
 
 class OpenAIFormat:
-    def __init__(self):
+    events_before_fault = 3
+
+    def __init__(self, dialect=None):
         self.cache = AutomaticCache()
+        self._dialect = dialect
         self._reasoning = {}
+        """By the id of a reply's call: the model that made it, and its reasoning."""
 
     def read(self, body):
-        require(not count_marks(body), "Unknown parameter: cache_control.")
+        require(self._dialect == "openrouter" or not count_marks(body), "Unknown parameter: cache_control.")
         require(body.get("tools") != [], "The tool list must not be empty.")
-        messages = [self._message(message) for message in body["messages"]]
+        messages = [self._message(message, body["model"]) for message in body["messages"]]
         for earlier, later in pairwise(messages):
             require((earlier.role, later.role) != ("tool", "user"), "Roles must alternate: user after tool.")
-        return Conversation(tool_list([tool["function"] for tool in body.get("tools", ())]) + messages)
+        tools = tool_list([tool["function"] for tool in body.get("tools", ())])
+        conversation = Conversation(tools + messages)
+        if self._dialect:
+            DIALECTS[self._dialect](body, conversation)
+        return conversation
 
-    def _message(self, wire):
+    def _message(self, wire, model):
         require(wire.get("tool_calls") != [], "tool_calls must not be empty.")
+        require(not wire.keys() & {"thinking_blocks", "reasoning_items"}, "A message has an unknown field.")
         calls = tuple(
             Call(call["function"]["name"], call["function"]["arguments"], call["id"])
             for call in wire.get("tool_calls") or ()
         )
-        if calls and (reasoning := self._reasoning.get(calls[0].id)):
-            require(wire.get("reasoning_content") == reasoning, "reasoning_content must be passed back.")
+        author, reasoning = self._reasoning.get(calls[0].id, (None, "")) if calls else (None, "")
+        if reasoning and self._dialect in (None, "deepseek"):
+            is_returned = wire.get("reasoning_content") == reasoning
+            require(is_returned or author != model, "reasoning_content must be passed back.")
+            require(author == model or not is_returned, "That is another model's reasoning.")
         return Message(wire["role"], text_of(wire.get("content")), calls, wire.get("tool_call_id"))
 
     def events(self, body, conversation, turn, usage):
@@ -41,10 +54,10 @@ class OpenAIFormat:
             return chunk(choices=[{"index": 0, "delta": fields, "finish_reason": finish}])
 
         yield delta(role="assistant")
-        yield from (delta(reasoning_content=piece) for piece in halves(turn.reasoning))
+        yield from (delta(**fields) for fields in self._thoughts(turn.reasoning, conversation))
         yield from (delta(content=piece) for piece in halves(turn.text))
         for index, call in enumerate(turn.calls):
-            self._reasoning[call.id] = turn.reasoning
+            self._reasoning[call.id] = (body["model"], turn.reasoning)
             function = {"name": call.name, "arguments": ""}
             yield delta(
                 tool_calls=[{"index": index, "id": call.id, "type": "function", "function": function}]
@@ -52,16 +65,34 @@ class OpenAIFormat:
             for piece in halves(call.arguments):
                 yield delta(tool_calls=[{"index": index, "function": {"arguments": piece}}])
         yield delta(turn.finish_reason)
-        if turn.report_usage and body.get("stream_options", {}).get("include_usage"):
-            yield chunk(choices=[], usage=_usage(usage))
+        is_asked = self._dialect == "mistral" or body.get("stream_options", {}).get("include_usage")
+        if turn.report_usage and is_asked:
+            cost = {} if turn.cost is None else {"cost": turn.cost}
+            yield chunk(choices=[], usage=_usage(usage) | cost, service_tier=turn.service_tier(body))
         yield "data: [DONE]\n\n"
+
+    def _thoughts(self, reasoning, conversation):
+        if self._dialect != "openrouter":
+            field = "reasoning" if self._dialect == "groq" else "reasoning_content"
+            return [{field: piece} for piece in halves(reasoning)]
+        detail = {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0}
+        deltas = [
+            {"reasoning": piece, "reasoning_details": [detail | {"text": piece}]}
+            for piece in halves(reasoning)
+        ]
+        signed = {"reasoning_details": [detail | {"signature": conversation.prefixes[-1]}]}
+        return [*deltas, signed] if deltas else []
 
     def overflow(self, tokens, window):
         message = f"Input tokens exceed the configured limit of {window} tokens. Your messages have {tokens}."
         return HttpError(400, message, "context_length_exceeded")
 
     def error(self, error):
-        return {"error": {"message": str(error), "type": "error", "param": None, "code": error.code}}
+        fields = {"message": str(error), "type": "error", "param": None, "code": error.code}
+        return {"error": fields | error.fields}
+
+    def error_event(self, error):
+        return f"data: {json.dumps(self.error(error))}\n\n"
 
 
 def _usage(usage):

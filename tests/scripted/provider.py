@@ -11,7 +11,9 @@ from itertools import count
 
 from tests.scripted import meter
 from tests.scripted.anthropic_format import AnthropicFormat
+from tests.scripted.ollama_format import OllamaFormat
 from tests.scripted.openai_format import OpenAIFormat
+from tests.scripted.responses_format import ResponsesFormat
 from tests.scripted.rules import check_history, require
 from tests.scripted.turns import HttpError, as_turn
 
@@ -25,18 +27,25 @@ class Provider:
         server=None,
         models=("scripted",),
         key=None,
+        dialect=None,
         report_usage=True,
         cache_fields=True,
     ):
         self.requests, self.headers, self.refusals, self.tally = [], [], [], []
         self.window, self.server, self.models, self.key = window, server, models, key
         self.report_usage, self.cache_fields = report_usage, cache_fields
-        self.formats = {"/v1/chat/completions": OpenAIFormat(), "/v1/messages": AnthropicFormat()}
+        self.formats = {
+            "/v1/chat/completions": OpenAIFormat(dialect),
+            "/v1/responses": ResponsesFormat(dialect),
+            "/v1/messages": AnthropicFormat(),
+            "/api/chat": OllamaFormat(),
+        }
         self.closed = threading.Event()
         self._script = script if callable(script) else list(script)
         self._call_numbers = count(1)
         self._lock = threading.Lock()
         self._loaded = []
+        self.trained_window = None
 
     def __enter__(self):
         self._http = _Server(("127.0.0.1", 0), _Handler)
@@ -70,7 +79,11 @@ class Provider:
         with self._lock:
             if turn.fault:
                 usage = meter.measure(conversation, turn, type(wire_format.cache)())
-                return list(wire_format.events(body, conversation, turn, usage))[:3], turn.fault
+                events = list(wire_format.events(body, conversation, turn, usage))
+                events = events[: wire_format.events_before_fault]
+                if turn.error:
+                    return [*events, wire_format.error_event(turn.error)], None
+                return events, turn.fault
             calls = tuple(map(self._with_id, turn.calls))
             turn = replace(turn, calls=calls, report_usage=turn.report_usage and self.report_usage)
             usage = turn.usage or meter.measure(conversation, turn, wire_format.cache)
@@ -105,7 +118,14 @@ class Provider:
         match self.server, path:
             case _, "/v1/models":
                 window = {"max_model_len": self.window} if self.server == "vllm" else {}
-                return {"object": "list", "data": [{"id": name, **window} for name in self.models]}
+                facts = self.models if isinstance(self.models, dict) else {}
+                listed = [{"id": name, **window, **facts.get(name, {})} for name in self.models]
+                return {"object": "list", "data": listed}
+            case "lm_studio", "/api/v0/models":
+                return {"data": [{"id": name, "loaded_context_length": self.window} for name in self.models]}
+            case "ollama", "/api/show" if self.trained_window:
+                facts = {"general.architecture": "llama", "llama.context_length": self.trained_window}
+                return {"model_info": facts}
             case "llama.cpp", "/props":
                 return {"default_generation_settings": {"n_ctx": self.window}}
             case "ollama", "/api/ps":

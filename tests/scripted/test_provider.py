@@ -61,7 +61,7 @@ def test_reasoning_must_come_back():
 )
 def test_thinking_is_bound_to_its_history(opening, thought, reason):
     with Provider([turn(call("note"), reasoning="Hm.")]) as provider:
-        signature = post(provider, [USER], "messages").text.split('"signature": "')[1].split('"')[0]
+        signature = post(provider, [USER], "messages").text.split('"signature": "')[-1].split('"')[0]
         blocks = [{"type": "thinking", "thinking": thought, "signature": signature}] if thought else []
         blocks.append({"type": "tool_use", "id": "call00001", "name": "note", "input": {}})
         result = USER | {"content": [{"type": "tool_result", "tool_use_id": "call00001", "content": "Done."}]}

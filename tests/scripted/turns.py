@@ -1,7 +1,7 @@
 """What a script is made of."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.core.accounting import Usage
 
@@ -11,6 +11,8 @@ class Call:
     name: str
     arguments: str
     id: str | None = None
+    thought: str = ""
+    """Reasoning that comes just before this call, in the formats that interleave them."""
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,27 @@ class Turn:
     report_usage: bool = True
     cache_fields: bool = True
     fault: str | None = None
+    error: "HttpError | None" = None
+    hidden_tokens: int = 0
+    """Reasoning that is billed but not shown. It takes room in every prompt that it is sent back in."""
+    cost: float | None = None
+    grants_flex: bool = True
 
     @property
     def finish_reason(self):
         return self.finish or ("tool_calls" if self.calls else "stop")
 
+    def service_tier(self, body):
+        return "flex" if self.grants_flex and body.get("service_tier") == "flex" else "default"
+
 
 class HttpError(Exception):
-    def __init__(self, status, message, code=None, retry_after=None):
+    def __init__(self, status, message, code=None, retry_after=None, **fields):
         super().__init__(message)
-        self.status, self.code, self.retry_after = status, code, retry_after
+        self.status = status
+        self.code = code
+        self.retry_after = retry_after
+        self.fields = fields
 
 
 def call(tool, /, **arguments):
@@ -52,16 +65,24 @@ def say(text, **options):
     return Turn(text, **options)
 
 
-def fail(status, message="The scripted request failed.", code=None, retry_after=None):
-    return HttpError(status, message, code, retry_after)
+def fail(status, message="The scripted request failed.", code=None, retry_after=None, **fields):
+    return HttpError(status, message, code, retry_after, **fields)
+
+
+def fail_in_stream(message, code=None, **fields):
+    return Turn("This reply ends in an error.", fault="error", error=HttpError(200, message, code, **fields))
+
+
+def after_thinking(thought, call):
+    return replace(call, thought=thought)
 
 
 def overflow():
     return Turn(fault="overflow")
 
 
-def cut():
-    return Turn("This reply breaks off.", fault="cut")
+def cut(text="This reply breaks off."):
+    return Turn(text, fault="cut")
 
 
 def stall():

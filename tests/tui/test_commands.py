@@ -55,6 +55,18 @@ async def test_switching_model_or_policy_says_what_the_cache_was_worth(chat):
         await user.sees("+ unknown")
 
 
+async def test_effort_changes_without_a_fold(chat):
+    async with chat(["One.", "Two."], task="Hi") as user:
+        await user.does("/effort lots")
+        await user.sees("The levels of effort are")
+        await user.sends("/effort low")
+        await user.answers("Change to low?", "y")
+        await user.sees("The effort is low.")
+        await user.does("Again")
+        assert [body.get("reasoning_effort") for body in user.provider.requests] == [None, "low"]
+        assert folds(user) == []
+
+
 async def test_compact_folds_and_the_gauges_show_it(chat, repo):
     script = [call("run_command", command=f"seq {n}000 {n}150") for n in range(1, 5)] + ["Done.", "Yes."]
     async with chat(script, approve="all", task="Count", size=(140, 50), set=["fold_patience=99"]) as user:

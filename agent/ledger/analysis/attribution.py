@@ -59,7 +59,7 @@ class Attribution:
 
     @property
     def steps(self) -> list[RequestRecord]:
-        """The requests, less those that only asked for a summary."""
+        """The requests, less those that were lost or only asked for a summary."""
         return [request for request in self.requests if request.billed.purpose == "step"]
 
     def most_expensive(self, count: int) -> list[ResultRecord]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from agent.ledger.analysis.account import Account, load_account
 from agent.ledger.database import Database
 from agent.ledger.findings import cache, calls, prompt, usual
+from agent.ledger.findings.discounts import unused_discounts
 from agent.ledger.findings.finding import Finding
 
 # What looms large in a sub-agent can be nothing to the session.
@@ -24,10 +25,10 @@ _CHECKS = (
 
 
 def diagnose(database: Database, account: Account) -> list[Finding]:
-    """An unusually expensive run comes first, and then the causes, from the most expensive."""
+    """An unusually expensive run comes first, then the causes from the most expensive, then discounts."""
     excesses = usual.excesses(database, account.summary.session)
     unusual = max(filter(None, excesses), key=lambda finding: finding.spend.tokens, default=None)
-    causes = _causes(account)
+    causes = [*_causes(account), *unused_discounts(account.own)]
     return [unusual, *causes] if unusual else causes
 
 

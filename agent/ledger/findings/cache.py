@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from agent.core.accounting import LONG_CACHE_SECONDS
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.records import RequestRecord
 from agent.ledger.findings.finding import Finding
@@ -20,6 +21,7 @@ _FEWEST_UNEXPLAINED = 2
 _PART_NAMES: dict[str | None, str] = {"system": "system text", "tools": "tool list", "state": "task state"}
 _ADVICE = {
     "model": "A cache belongs to one model. Keep --model the same, or start a new session to change it.",
+    "effort": "A cache belongs to one level of effort. Choose it at the start of a session.",
     "expiry": "For unrelated work, start a new session rather than --continue.",
     "prefix": "Keep --tools, --policy and the command the same when you resume a session.",
     "fold": "Fold only when that pays for the rewrite: --set fold=priced.",
@@ -57,7 +59,7 @@ def misses(session: Attribution) -> Iterator[Finding]:
 
 def _missed(before: RequestRecord, request: RequestRecord) -> int:
     """Tokens that were sent before and not served, if that is most of them. No report is no evidence."""
-    cached = request.spend.cached_tokens
+    cached = None if request.spend.estimated else request.spend.cached_tokens
     possible = min(before.spend.prompt_tokens, request.spend.prompt_tokens)
     stored = before.spend.cached_tokens or before.spend.cache_write_tokens
     smallest = _SMALLEST_MARKED if before.configured.model.cache_marks and not stored else _SMALLEST_CACHED
@@ -72,10 +74,19 @@ def _cause(before: RequestRecord, request: RequestRecord) -> tuple[str, str] | N
     change = f"the first segment that changed was the {_PART_NAMES.get(request.changed, request.changed)}"
     if before.billed.model != request.billed.model:
         return "model", f"the model changed from {before.billed.model} to {request.billed.model}"
+    if _effort(before) != _effort(request):
+        return "effort", "the reasoning effort changed"
     if request.changed in ("system", "tools"):
         return "prefix", change
-    if request.idle_seconds > (request.configured.model.cache_seconds or _USUAL_SECONDS):
+    lifetime = request.configured.model.cache_seconds or _USUAL_SECONDS
+    if "long_cache" in before.billed.discounts:
+        lifetime = LONG_CACHE_SECONDS
+    if request.idle_seconds > lifetime:
         return "expiry", f"the cache had expired, after a pause of {request.idle_seconds / 60:,.0f} min"
     if "policy" in reasons and request.changed:
         return "fold", f"{change}, at a scheduled fold"
     return None if reasons else ("server", "the start of the prompt had not changed")
+
+
+def _effort(request: RequestRecord) -> object:
+    return request.configured.model.sampling.get("reasoning_effort")

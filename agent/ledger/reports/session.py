@@ -94,7 +94,7 @@ def request_table(account: Account) -> Table:
             number(request.spend.fresh_tokens, request.spend),
             number(request.spend.completion_tokens, request.spend),
             cost(request.spend),
-            _calls_made(request),
+            _what_it_did(request),
         )
         for request in requests
     ]
@@ -105,12 +105,6 @@ def request_table(account: Account) -> Table:
         notes.append("Under Cached, - means not reported.")
     columns = ("#", *map(str.title, PROMPT_PARTS), "Cached", "Fresh", "Out", "Cost", "Calls")
     return Table("Requests", columns, rows, text=(len(columns) - 1,), note=" ".join(notes))
-
-
-def _calls_made(request: RequestRecord) -> str:
-    if request.billed.purpose == "summary":
-        return "(summary)"
-    return ", ".join(call.tool for call in request.calls)
 
 
 def breakdown(account: Account) -> list[Table]:
@@ -167,11 +161,19 @@ def _savings_table(savings: list[Saving]) -> Table:
     return Table("Savings (estimates)", ("Mechanism", "Tokens", "Uncached", "Cost"), rows, note=note)
 
 
+def _what_it_did(request: RequestRecord) -> str:
+    if request.billed.purpose != "step":
+        return f"({request.billed.purpose})"
+    return ", ".join(call.tool for call in request.calls)
+
+
 def _request_data(request: RequestRecord) -> dict[str, Any]:
     return {
         "turn": request.billed.turn,
         "purpose": request.billed.purpose,
         "model": request.billed.model,
+        "discounts": request.billed.discounts,
+        "cost_reported": request.billed.cost_reported,
         "seconds": request.billed.seconds,
         "folds": [fold.reason for fold in request.folds],
         "calls": [result.tool for result in request.calls],

@@ -10,14 +10,11 @@ from typing import Any
 
 from agent.core.accounting import Usage
 from agent.events import Delta, ModelProfile
-from agent.models.base import Completion, Prompt, RawCall
+from agent.models.base import CALL_ID_LENGTH, Completion, Prompt, RawCall
 from agent.models.catalog import Entry
 from agent.models.routes import Route
 
 Json = dict[str, Any]
-
-# Every provider accepts nine letters and digits, and Mistral accepts nothing else.
-CALL_ID_LENGTH = 9
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import os
 import sys
 import threading
 import warnings
@@ -10,6 +9,8 @@ from functools import cache
 from types import ModuleType
 from typing import cast
 
+from agent.core.environment import set_for_library
+from agent.core.tokens import use_shipped_vocabulary
 from agent.models.background import Background
 
 _EXIT_SECONDS = 2
@@ -17,11 +18,11 @@ _EXIT_SECONDS = 2
 
 @cache
 def litellm_import() -> Background[ModuleType]:
-    os.environ.update(
-        LITELLM_LOCAL_MODEL_COST_MAP="True",
-        LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
-        LITELLM_MODE="PRODUCTION",
-    )
+    set_for_library("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    set_for_library("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    set_for_library("LITELLM_MODE", "PRODUCTION")
+    # litellm sets this one itself, which would otherwise go unnoticed.
+    use_shipped_vocabulary()
     logging.getLogger("LiteLLM").disabled = True
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
     thread = Background(_import)

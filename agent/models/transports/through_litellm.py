@@ -4,14 +4,18 @@ Its chunks are read one by one: its own builder invents usage, drops calls that 
 arguments that were cut off.
 """
 
+import os
 from collections.abc import AsyncGenerator, Iterator
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
+from agent.core.environment import set_for_library
 from agent.models.base import Prompt
 from agent.models.providers import OLLAMA, Provider
+from agent.models.routes import is_loopback
 from agent.models.transports.base import (
     BrokenStreamError,
     Endpoint,
@@ -37,6 +41,8 @@ class LitellmTransport(Transport):
 
     def __init__(self, endpoint: Endpoint):
         super().__init__(endpoint)
+        if is_loopback(endpoint.route.base):
+            _exempt_from_proxies(endpoint.route.base)
         self._import = litellm_import()
         self._litellm: ModuleType | None = None
 
@@ -55,8 +61,11 @@ class LitellmTransport(Transport):
                 messages[index]["cache_control"] = cache_control(prompt)
         name = f"openai/responses/{route.model}" if route.asks_for_responses else route.name
         body = {"model": name, "messages": messages, **common_fields(endpoint, prompt)}
-        if endpoint.flex:
-            body["service_tier"] = "flex"
+        body |= endpoint.provider_fields(prompt)
+        if route.asks_for_responses:
+            # The provider would otherwise keep the user's code, and the reasoning would not come back.
+            body["store"] = False
+            body["extra_body"] = {"include": ["reasoning.encrypted_content"]}
         if route.provider == OLLAMA:
             body["num_ctx"] = endpoint.profile.context_window
         return body
@@ -128,11 +137,21 @@ class LitellmReader(ChatReader):
         return extras
 
 
+def _exempt_from_proxies(address: str) -> None:
+    """litellm's clients take their proxy from the environment alone."""
+    host = urlsplit(address).hostname or ""
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if exempt != "*" and host not in exempt.split(","):
+        set_for_library("no_proxy", f"{exempt},{host}".removeprefix(","))
+
+
 def _choice(choice: Any, stream: Any) -> Json:
     wire: Json = {"delta": choice.delta.model_dump(exclude_none=True, warnings=False)}
     # On most routes litellm makes up an ending for a stream that just stops.
     if stream.received_finish_reason or stream.intermittent_finish_reason:
         wire["finish_reason"] = choice.finish_reason
+    fields = getattr(choice, "provider_specific_fields", None) or {}
+    wire["native_finish_reason"] = fields.get("native_finish_reason")
     return wire
 
 

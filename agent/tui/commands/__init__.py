@@ -60,6 +60,7 @@ async def _quit(chat: Chat, _: str) -> None:
 _COMMANDS = (
     Command("help", "commands and keys", _help, at_once=True),
     Command("model", "switch the model", changing.model, "[NAME [URL]]"),
+    Command("effort", "how much the model reasons", changing.effort, "[LEVEL]"),
     Command("policy", "switch the policy", changing.policy, "[NAME|FILE]"),
     Command("plan", "read-only until you accept a plan", changing.plan, "[TASK]"),
     Command("cost", "the bill so far, by part", looking.cost, at_once=True),

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import cast, get_args
 
 from agent.core.clipping import clip
 from agent.core.display import money
@@ -14,6 +15,7 @@ from agent.ledger.summary import summarise
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.settings.load import policy_argument
+from agent.settings.schema import Effort
 from agent.tui.chat import Chat
 from agent.tui.first_run import Pick, choose, connect_first
 from agent.tui.questions import accept_rewrite
@@ -49,6 +51,21 @@ async def model(chat: Chat, argument: str) -> None:
     if await accept_rewrite(chat.screen, f"Switch to {chosen.model}", rewrite):
         chat.screen.activity.show("Connecting")
         await controls.switch_model(chosen.model, chosen.api_base)
+
+
+async def effort(chat: Chat, argument: str) -> None:
+    now = chat.session.transcript.configured.model.sampling.get("reasoning_effort", "default")
+    choices = [(level, "in use" if level == now else "", level) for level in get_args(Effort)]
+    chosen = argument.strip().lower() or await pick(chat.screen.app, "How much should it reason?", choices)
+    if not chosen:
+        return
+    if chosen not in get_args(Effort):
+        raise UsageError(f"The levels of effort are: {', '.join(get_args(Effort))}.")
+    level = cast(Effort, chosen)
+    if await accept_rewrite(chat.screen, f"Change to {level}", chat.controls.effort_rewrite(level)):
+        await chat.controls.set_effort(level)
+        sent = chat.session.transcript.configured.model.sampling.get("reasoning_effort")
+        chat.screen.conversation.say(f"The effort is {sent}." if sent else "The provider sets the effort.")
 
 
 async def policy(chat: Chat, name: str) -> None:

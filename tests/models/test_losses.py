@@ -1,0 +1,81 @@
+"""Requests that the provider charges for although no reply arrived, and calls that are only examples."""
+
+import asyncio
+import json
+
+import pytest
+
+from agent.core.tokens import count_tokens
+from agent.engine import Launch, open_session
+from agent.events import Delta
+from agent.ledger.database import Database
+from agent.settings.schema import Settings
+from tests.models.helpers import ANTHROPIC, OPENAI, RESPONSES, run_as
+from tests.scripted import Provider, call, cut, fail, stall
+
+PRICED = '[models."{}"]\nprices = {{ input = 1, output = 5 }}'
+WRITE = json.dumps({"name": "write_file", "arguments": {"path": "new.py", "content": "x = 1\n"}})
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("agent.models.retry._FIRST_WAIT", 0.001)
+
+
+@pytest.mark.parametrize("name", [OPENAI, RESPONSES])
+def test_broken_streams_are_booked_and_count_against_the_cap(farthing, buggy, name):
+    farthing.configure(PRICED.format(name))
+    text = " word" * 1500
+    run = run_as(farthing, name, [*[cut(text)] * 4, "Done."], "ask", "Look.", "--max-cost", "0.01")
+    rows = farthing.sql("SELECT purpose, estimated, completion_tokens FROM ledger")
+    assert (run.code, run.result["turns"]) == (3, 0)
+    assert rows == [("lost", 1, count_tokens(text))] * len(run.provider.requests)
+    assert len(rows) < 3 and run.result["cost"] >= 1500 * 5e-6
+
+
+def test_a_lost_request_keeps_the_counts_that_had_arrived_and_a_refused_one_is_free(farthing, buggy):
+    run = run_as(farthing, ANTHROPIC, [fail(500), cut(), "Done."])
+    lost, answered = run.events("usage")
+    assert lost["usage"]["prompt_tokens"] == answered["usage"]["prompt_tokens"]
+    assert [event["turn"] for event in run.events("request_failed")] == [1, 1]
+    assert (lost["purpose"], answered["turn"], run.result["turns"]) == ("lost", 2, 1)
+    assert "(lost)" in farthing("ledger", "show").out
+    assert farthing("replay", run.result["session"]).code == 0
+
+
+async def test_a_request_in_flight_at_an_interrupt_is_booked(repo):
+    began = asyncio.Event()
+
+    def listen(event):
+        if isinstance(event, Delta):
+            began.set()
+
+    with Provider([stall(), "Done."]) as provider, Database() as database:
+        launch = Launch("ask", repo.root, Settings(model=ANTHROPIC, api_base=provider.url))
+        async with open_session(launch, database, listen) as session:
+            running = asyncio.create_task(session.run("Look."))
+            await began.wait()
+            running.cancel()
+            result = await running
+            assert (await session.run(None)).answer == "Done."
+    assert (result.status, result.usage.estimated) == ("interrupted", True)
+    assert result.cost > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "text", "runs"),
+    [
+        (OPENAI, 1, f"If you want, the call would be:\n```json\n{WRITE}\n```", False),
+        (OPENAI, 1, f"If you want, the call would be:\n```\n<tool_call>{WRITE}</tool_call>\n```", False),
+        (ANTHROPIC, 0, f"If you want, the call would be {WRITE}", False),
+        (OPENAI, 1, f"```json\n{WRITE}\n```", True),
+        (OPENAI, 1, f"Writing it.\n<tool_call>{WRITE}</tool_call>", True),
+        (OPENAI, 0, f"Writing it.\n```json\n{WRITE}\n```", True),
+    ],
+)
+def test_a_call_among_prose_is_text_from_a_model_that_calls_natively(
+    farthing, buggy, name, before, text, runs
+):
+    script = [*[call("search_text", pattern="a")] * before, text, *["Done."] * 3]
+    run_as(farthing, name, script, "fix", "Think about new.py.", "--test", "true")
+    assert (buggy.root / "new.py").exists() == runs
