@@ -58,6 +58,10 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # On a self-hosted runner, this Python may not find its own library.
+        if ! "$PYTHON" -c '' 2> /dev/null; then
+          export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
+        fi
         "$PYTHON" -m venv "$RUNNER_TEMP/farthing-venv"
         "$RUNNER_TEMP/farthing-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
 
@@ -74,6 +78,10 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
       run: |
         agent=$RUNNER_TEMP/farthing-venv/bin/agent
+        if ! "$agent" --version &> /dev/null; then
+          python=$(readlink -f "$RUNNER_TEMP/farthing-venv/bin/python")
+          export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${python%/bin/*}/lib
+        fi
         folder=$(mktemp -d "$RUNNER_TEMP/farthing-results.XXXXXX")
         FARTHING_HOME=$(mktemp -d "$RUNNER_TEMP/farthing-home.XXXXXX")
         export FARTHING_HOME

@@ -60,6 +60,17 @@ def test_an_action_that_cannot_start_fails_and_says_why(buggy, tmp_path):
     assert Path(outputs["folder"], "fix.patch").read_text() == ""
 
 
+def test_the_action_installs_with_a_python_that_cannot_find_its_library(tmp_path):
+    python = tmp_path / "tool/bin/python"
+    pip = tmp_path / "farthing-venv/bin/pip"
+    for program in (python, pip):
+        program.parent.mkdir(parents=True)
+        program.write_text(f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = "/own:{tmp_path}/tool/lib" ]\n')
+        program.chmod(0o755)
+    variables = {"PYTHON": str(python), "RUNNER_TEMP": str(tmp_path), "LD_LIBRARY_PATH": "/own"}
+    subprocess.run(["bash", "-e", "-c", STEPS["install"]["run"]], env=os.environ | variables, check=True)
+
+
 def test_no_expression_is_interpolated_into_a_script():
     scripts = [step["run"] for step in STEPS.values() if "run" in step]
     assert scripts and not any("${{" in script for script in scripts)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -19,10 +19,13 @@ from agent.engine.inputs.policies import choose_policy, named_policy
 from agent.events import ModelProfile
 from agent.ledger.database import Database
 from agent.models.connect import connect, describe
-from agent.models.routes import is_local
+from agent.models.probe import Probe
+from agent.models.profiles import entry_of, transport_of
+from agent.models.routes import find_route, is_local
 from agent.models.selection import choose_model
 from agent.settings.load import Loaded
 from agent.settings.locations import config_folder
+from agent.settings.schema import Settings
 from agent.testing.detect import detect_test_command
 from agent.tools.registry import select
 from agent.workspace.paths import find_root
@@ -30,19 +33,22 @@ from agent.workspace.secret_values import secrets_in_variables
 from agent.workspace.secrets import Redactor
 from agent.workspace.workspace import Workspace
 
-State = Literal["ok", "warning", "missing"]
+State = Literal["ok", "warning", "missing", "failed"]
 Verdict = tuple[State, str]
 
 
 @dataclass(frozen=True)
 class Check:
+    """One line of the report."""
+
     name: str
     state: State
     detail: str
 
 
 def check_up(directory: Path, loaded: Loaded) -> list[Check]:
-    root, user_file = find_root(directory), config_folder() / "config.toml"
+    root = find_root(directory)
+    user_file = config_folder() / "config.toml"
     policy = partial(choose_policy, named_policy(loaded.settings, root, directory), loaded.settings)
     probes: dict[str, Callable[[], Verdict]] = {
         "repository": lambda: _repository(root),
@@ -61,6 +67,19 @@ def check_up(directory: Path, loaded: Loaded) -> list[Check]:
         except FarthingError as error:
             checks.append(Check(name, "missing", str(error)))
     return checks
+
+
+def check_live(settings: Settings, say: Callable[[str], None]) -> list[Check]:
+    """Says what it will spend, and then tries the model."""
+
+    async def try_model() -> list[Check]:
+        name = choose_model(settings).name
+        entry = {} if is_local(name) else entry_of(name, find_route(name, settings))
+        probe = Probe(await connect(name, settings, say), entry)
+        say(probe.announcement())
+        return [Check(result.name, result.state, result.detail) for result in await probe.run()]
+
+    return asyncio.run(try_model())
 
 
 def shown_settings(loaded: Loaded) -> dict[str, dict[str, Any]]:
@@ -93,20 +112,32 @@ def _repository(root: Path) -> Verdict:
 
 def _model(loaded: Loaded, policy: Callable[[str], Policy]) -> Verdict:
     name = choose_model(loaded.settings).name
+    facts = [name]
+    warnings: Sequence[str] = ()
     if not is_local(name):
-        profile = asyncio.run(connect(name, loaded.settings, lambda _: None)).profile
+        model = asyncio.run(connect(name, loaded.settings, lambda _: None))
+        profile = model.profile
+        warnings = model.warnings
+        facts.append(f"{transport_of(name, loaded.settings)} transport")
     elif find_spec("mistralrs"):
         profile = describe(name, loaded.settings)
     else:
         raise UsageError("The embedded model needs the local extra. In the checkout: pip install '.[local]'")
     _check_cap(loaded, profile, policy)
-    window = (
-        f"{profile.context_window:,} tokens" if profile.context_window else "unknown (set context_window)"
-    )
-    prices = profile.prices
-    price = f"${prices.input:g} in, ${prices.output:g} out per million" if prices else "unknown (set prices)"
-    detail = f"{name}; {profile.tool_calls} tool calls; window {window}; price {price}"
-    return "ok" if profile.context_window else "warning", detail
+
+    facts.append(f"{profile.tool_calls} tool calls")
+    if effort := profile.sampling.get("reasoning_effort"):
+        facts.append(f"effort {effort}")
+    if profile.context_window:
+        facts.append(f"window {profile.context_window:,} tokens")
+    else:
+        facts.append("window unknown (set context_window)")
+    if profile.prices:
+        facts.append(f"price ${profile.prices.input:g} in, ${profile.prices.output:g} out per million")
+    else:
+        facts.append("price unknown (set prices)")
+    state: State = "ok" if profile.context_window and not warnings else "warning"
+    return state, "; ".join([*facts, *warnings])
 
 
 def _check_cap(loaded: Loaded, profile: ModelProfile, policy: Callable[[str], Policy]) -> None:

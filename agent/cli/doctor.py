@@ -1,64 +1,76 @@
 """`agent doctor`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from agent.cli.options import json_option, session_options
 
+if TYPE_CHECKING:
+    from agent.cli.checkup import Check
+
+_STYLES = {"ok": "green", "warning": "yellow", "missing": "red", "failed": "red"}
+
 
 @click.command()
+@click.option("--live", is_flag=True, help="Also try the model itself, with two short requests.")
 @session_options
 @json_option
-def doctor(as_json: bool, **flags: Any) -> int:
+def doctor(live: bool, as_json: bool, **flags: Any) -> int:
     """Show what is configured, from where, and what is missing.
 
-    It sends no request to a model. The exit code is 2 if a run could not start.
+    Without --live it sends no request to a model. The exit code is 2 if a run could not start or work.
 
     \b
     Examples:
       agent doctor
-      agent doctor --api-base http://127.0.0.1:8080/v1 --json
+      agent doctor --live --api-base http://127.0.0.1:8080/v1
     """
     import json
     from dataclasses import asdict
 
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    from agent.cli.checkup import check_up, shown_settings
+    from agent.cli.checkup import check_live, check_up, shown_settings
     from agent.cli.flags import Flags
     from agent.core.display import plain
 
     given = Flags(flags)
     loaded = given.load()
-    checks, settings = check_up(given.directory, loaded), shown_settings(loaded)
+    checks = check_up(given.directory, loaded)
+    has_model = not any(check.name == "model" and check.state == "missing" for check in checks)
+    if live and has_model:
+        checks += check_live(loaded.settings, lambda text: click.echo(plain(text), err=True))
+    settings = shown_settings(loaded)
     if as_json:
-        click.echo(
-            json.dumps({"checks": [asdict(check) for check in checks], "settings": settings}, indent=2)
-        )
+        report = {"checks": [asdict(check) for check in checks], "settings": settings}
+        click.echo(json.dumps(report, indent=2))
     else:
-        console = Console()
-        report = Table("", "", Column(overflow="fold"), box=None, show_header=False, pad_edge=False)
-        for check in checks:
-            style = {"ok": "green", "warning": "yellow", "missing": "red"}[check.state]
-            report.add_row(Text(check.state, style), check.name, Text(plain(check.detail)))
-        console.print(report)
-        table = Table(
-            "Setting",
-            Column("Value", overflow="fold"),
-            Column("From", overflow="fold"),
-            box=None,
-            pad_edge=False,
-        )
-        for key, setting in settings.items():
-            if setting["source"] != "default":
-                value = json.dumps(setting["value"], ensure_ascii=False)
-                table.add_row(key, Text(plain(value)), Text(plain(setting["source"])))
-        if table.rows:
-            console.print("", table)
-        console.print(
-            f"\n{'All other' if table.rows else 'All'} settings have their defaults.", highlight=False
-        )
-    return 2 if any(check.state == "missing" for check in checks) else 0
+        _print_tables(checks, settings)
+    return 2 if any(check.state in ("missing", "failed") for check in checks) else 0
+
+
+def _print_tables(checks: "list[Check]", settings: dict[str, dict[str, Any]]) -> None:
+    import json
+
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from agent.core.display import plain
+
+    console = Console()
+    report = Table("", "", Column(overflow="fold"), box=None, show_header=False, pad_edge=False)
+    for check in checks:
+        report.add_row(Text(check.state, _STYLES[check.state]), check.name, Text(plain(check.detail)))
+    console.print(report)
+
+    columns = [Column("Setting"), Column("Value", overflow="fold"), Column("From", overflow="fold")]
+    changed = Table(*columns, box=None, pad_edge=False)
+    for key, setting in settings.items():
+        if setting["source"] != "default":
+            value = json.dumps(setting["value"], ensure_ascii=False)
+            changed.add_row(key, Text(plain(value)), Text(plain(setting["source"])))
+    if changed.rows:
+        console.print("", changed)
+    console.print(
+        f"\n{'All other' if changed.rows else 'All'} settings have their defaults.", highlight=False
+    )

@@ -11,7 +11,20 @@ from agent import __version__
 from agent.core.errors import FarthingError
 
 # Each is defined in the module of its own name.
-_COMMANDS = ("fix", "ask", "undo", "tool", "replay", "ledger", "bench", "demo", "doctor", "acp")
+_COMMANDS = (
+    "fix",
+    "ask",
+    "undo",
+    "tool",
+    "replay",
+    "ledger",
+    "bench",
+    "demo",
+    "login",
+    "models",
+    "doctor",
+    "acp",
+)
 _RUNS = ("fix", "ask", "demo")
 
 

@@ -9,13 +9,21 @@ from agent.models.routes import (
     find_route,
     has_prefix,
     is_local,
-    key_variable,
     usable_route,
 )
 from agent.settings.schema import Settings
 
 # In order of preference.
 DEFAULT_MODELS = {name: f"{name}/{provider.default_model}" for name, provider in HOSTED.items()}
+# Those of llama.cpp, vLLM, Ollama and LM Studio.
+USUAL_SERVERS = tuple(f"http://127.0.0.1:{port}/v1" for port in (8080, 8000, 11434, 1234))
+NO_MODEL = (
+    "No model is configured. Do one of these:\n"
+    "  store a key: agent login\n"
+    f"  set a key: {', '.join(provider.key_variables[0] for provider in HOSTED.values())}\n"
+    "  use your own server: --api-base http://127.0.0.1:8080/v1\n"
+    "  run a small model on this machine: pip install '.[local]', then --model local"
+)
 _NAMES_SHOWN = 10
 
 
@@ -45,22 +53,19 @@ def choose_model(settings: Settings) -> Choice:
         route = find_route(name, settings)
         if route.key:
             return Choice(name, f"Using {name}, with {route.key_source}. Choose another with --model.")
-    raise UsageError(
-        "No model is configured. Do one of these:\n"
-        "  store a key: agent login\n"
-        f"  set a key: {', '.join(map(key_variable, HOSTED))}\n"
-        "  use your own server: --api-base http://127.0.0.1:8080/v1\n"
-        "  run a small model on this machine: pip install '.[local]', then --model local"
-    )
+    raise UsageError(NO_MODEL)
 
 
 def served_models(route: Route) -> list[str]:
     from agent.models.server import Server  # The HTTP client is slow to import
 
     with Server(route) as server:
-        names = server.model_names()
-    # The user named no provider, so a name that looks like one's must not bring its key here.
-    return [f"hosted_vllm/{name}" if has_prefix(name) or is_local(name) else name for name in names]
+        return [served_name(model) for model in server.model_names()]
+
+
+def served_name(model: str) -> str:
+    """The user named no provider, so a name that looks like one's must not bring its key to a server."""
+    return f"hosted_vllm/{model}" if has_prefix(model) or is_local(model) else model
 
 
 def _served_model(settings: Settings) -> Choice:

@@ -84,12 +84,16 @@ class Server:
         if response is None:
             return None
         listed = _entries(response).get(self._route.model, {}).get("max_input_tokens")
-        tokens = listed or self._llama_cpp_window() or self._lm_studio_window()
+        tokens = listed or self.llama_cpp_window() or self._lm_studio_window()
         return Window(tokens) if tokens else self._ollama_window(progress)
 
     def reach(self) -> httpx2.Response | None:
         """Fetches the model list. None if the server is there but does not give it in time."""
-        if self._route.provider in (OLLAMA, "anthropic"):
+        if self._route.provider == "anthropic":
+            url = with_path(self._root, "/v1/models")
+            # It would otherwise give only the first twenty.
+            url += "" if "?" in url else "?limit=1000"
+        elif self._route.provider == OLLAMA:
             url = with_path(self._root, "/v1/models")
         else:
             url = with_path(self._route.base, "/models")
@@ -100,7 +104,7 @@ class Server:
         except httpx2.HTTPError:
             return None
 
-    def _llama_cpp_window(self) -> int | None:
+    def llama_cpp_window(self) -> int | None:
         return _size(self._ask("/props").get("default_generation_settings"), "n_ctx")
 
     def _lm_studio_window(self) -> int | None:

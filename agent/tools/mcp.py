@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mcp.types import Tool
 
 _MOST_IN_FULL = 3
+_LONGEST_INSTRUCTIONS = 1000
 # Unlike a log, the result is all that the model asked for, and we cannot tell which part matters.
 _RESULT_CAPS = 3
 
@@ -93,6 +94,9 @@ async def _find(servers: Servers, query: str) -> tuple[str, bool]:
         else:
             tools |= {f"{server}.{tool.name}": tool for tool in answer}
     found = [_matches(tools, query)] if tools else []
+    for server in servers.configured:
+        if found and f"{server}." in found[0] and (advice := servers.instructions(server)):
+            found.append(f"About {server}: {clip(advice, _LONGEST_INSTRUCTIONS)}")
     return "\n".join([*problems, *found]) or "The servers have no tools.", bool(tools)
 
 

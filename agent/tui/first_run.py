@@ -9,16 +9,13 @@ from importlib.util import find_spec
 
 from agent.core.errors import FarthingError, UsageError
 from agent.models.routes import Route, find_route
-from agent.models.selection import found_keys, served_models
+from agent.models.selection import USUAL_SERVERS, found_keys, served_models
 from agent.settings.locations import config_folder
 from agent.settings.schema import Settings
 from agent.tui.chat import Chat
 from agent.tui.screen import ChatScreen
 from agent.tui.widgets.picker import pick, type_in
 from agent.workspace.atomic import write_atomically
-
-# Those of llama.cpp, vLLM, Ollama and LM Studio.
-USUAL_SERVERS = tuple(f"http://127.0.0.1:{port}/v1" for port in (8080, 8000, 11434, 1234))
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import sys
 
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, TextContent
 
-server = MCPServer("shop")
+server = MCPServer("shop", instructions="Prices are in pence.")
 
 
 @server.tool()
@@ -31,6 +32,11 @@ def header(name: str, context: Context) -> str:
 @server.tool()
 def catalogue() -> str:
     return json.dumps([{"item": f"item {number}"} for number in range(5000)])
+
+
+@server.tool()
+def stock() -> CallToolResult:
+    return CallToolResult(content=[TextContent(text="Counted.")], structured_content={"pears": 12})
 
 
 @server.tool()

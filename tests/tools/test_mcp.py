@@ -11,7 +11,7 @@ import pytest
 from agent.core.errors import ToolError
 from agent.settings.schema import McpServer, Settings
 from agent.tools.mcp import mcp
-from tests.scripted import call
+from tests.scripted import Provider, call
 from tests.tool_context import tool_context
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
@@ -107,3 +107,22 @@ async def test_over_http_with_headers_and_a_time_limit(context):
     finally:
         process.kill()
         process.wait()
+
+
+async def test_variables_instructions_and_structured_results_get_through(context, monkeypatch):
+    monkeypatch.setenv("SHOP_PROGRAM", SERVER)
+    variables = {"COLOUR": "${NO_COLOUR:-red}", "WORD": "pa$sword"}
+    shop = McpServer(command=sys.executable, args=("${SHOP_PROGRAM}",), env=variables)
+    async with connected(context, shop=shop) as context:
+        assert "About shop: Prices are in pence." in (await mcp(context, query="stock")).text
+        assert (await mcp(context, tool="shop.stock")).text == 'Counted.\n{"pears": 12}'
+        asked = await mcp(context, tool="shop.variables", arguments={"names": list(variables)})
+        assert asked.text == "red pa$sword"
+
+
+async def test_an_unset_variable_and_a_refused_key_are_named(context):
+    with Provider(key="another") as guarded:
+        unset = McpServer(command="true", env={"TOKEN": "${NOT_SET}"})
+        async with connected(context, unset=unset, guarded=McpServer(url=guarded.url)) as context:
+            text = (await mcp(context)).text
+    assert "NOT_SET, which is not set" in text and "wants credentials (HTTP 401)" in text

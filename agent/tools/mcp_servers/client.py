@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from agent import __version__
 from agent.core.errors import ToolError
 from agent.settings.schema import McpServer
+from agent.settings.variables import expand_variables
 
 _LOG_TAIL_BYTES = 4096
 # With no handler, the SDK's tracebacks would be printed over the screen. Failures are reported here.
@@ -31,12 +32,18 @@ class Connection:
         self._server, self._root, self._environment = server, root, environment
         self._client: Client | None = None
         self._problem = ""
+        self._refused_status: int | None = None
         self._settled, self._closing = asyncio.Event(), asyncio.Event()
         self._task = asyncio.create_task(self._hold())
 
     @property
     def ended(self) -> bool:
         return self._task.done()
+
+    @property
+    def instructions(self) -> str:
+        """What the server says about how to use its tools."""
+        return (self._client.instructions or "") if self._client and not self.ended else ""
 
     async def tools(self) -> list[types.Tool]:
         await self._settled.wait()
@@ -53,8 +60,9 @@ class Connection:
         async with self._request() as client:
             result = await client.call_tool(name, arguments)
         text = "\n".join(map(_as_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
+        structured = result.structured_content
+        if structured is not None and not (text and _is_told(structured, text)):
+            text = f"{text}\n{json.dumps(structured, ensure_ascii=False)}".lstrip()
         return text, not result.is_error
 
     async def close(self) -> None:
@@ -94,13 +102,18 @@ class Connection:
     async def _connect(self, stack: AsyncExitStack, log: TextIO) -> Client:
         server = self._server
         if server.url and not server.command:
-            http = httpx2.AsyncClient(headers=_expanded(server.headers), timeout=None)
-            transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+            hooks = {"response": [self._note_refusal]}
+            http = httpx2.AsyncClient(headers=_expanded(server.headers), timeout=None, event_hooks=hooks)
+            url = expand_variables(server.url, "its url", bare_names=False)
+            transport = streamable_http_client(url, http_client=await stack.enter_async_context(http))
         elif server.command and not server.url:
+            own_variables = _expanded(server.env)
+            known = {**os.environ, **own_variables}
             parameters = StdioServerParameters(
                 command=os.path.expanduser(server.command),  # noqa: PTH111 - Path would drop a leading ./
-                args=list(server.args),
-                env=self._environment | _expanded(server.env),
+                # A bare $NAME may be meant for a shell that the server is started through.
+                args=[expand_variables(word, "an argument", known, bare_names=False) for word in server.args],
+                env=self._environment | own_variables,
                 cwd=self._root,
             )
             transport = stdio_client(parameters, log)
@@ -109,7 +122,17 @@ class Connection:
         about = types.Implementation(name="farthing", version=__version__)
         return await stack.enter_async_context(Client(transport, client_info=about))
 
+    async def _note_refusal(self, response: httpx2.Response) -> None:
+        """The SDK's error does not give the status."""
+        if response.request.method == "POST":
+            self._refused_status = response.status_code if response.status_code in (401, 403) else None
+
     def _explain(self, error: BaseException) -> str:
+        if self._refused_status:
+            return (
+                f"wants credentials (HTTP {self._refused_status}). Give a token in its headers setting; "
+                "signing in through a browser is not supported."
+            )
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, TimeoutError):
@@ -119,7 +142,17 @@ class Connection:
 
 def _expanded(values: dict[str, str]) -> dict[str, str]:
     """So that a key can stay in the environment, and out of the settings file."""
-    return {name: os.path.expandvars(value) for name, value in values.items()}
+    return {name: expand_variables(value, name) for name, value in values.items()}
+
+
+def _is_told(structured: object, text: str) -> bool:
+    """Most servers repeat a structured result as text, and the model need not read it twice."""
+    if isinstance(structured, dict):
+        structured = list(structured.values())
+    if isinstance(structured, list):
+        return all(_is_told(item, text) for item in structured)
+    spellings = (str(structured), json.dumps(structured), json.dumps(structured, ensure_ascii=False))
+    return structured is None or any(spelling in text for spelling in spellings)
 
 
 def _last_words(log: TextIO) -> str:

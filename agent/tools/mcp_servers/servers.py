@@ -49,6 +49,10 @@ class Servers:
         except ToolError as error:
             raise self._failure(server, str(error)) from None
 
+    def instructions(self, server: str) -> str:
+        connection = self._connections.get(server)
+        return connection.instructions if connection else ""
+
     async def aclose(self) -> None:
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
