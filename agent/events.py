@@ -106,6 +106,8 @@ class Configured(Event):
     """Function schemas: name, description, parameters."""
     kind: Kind = "fix"
     reason: str = ""
+    hidden_tool_tokens: int = 0
+    """What the spare tools would have added to each request."""
 
 
 @dataclass(frozen=True)

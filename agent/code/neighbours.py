@@ -25,7 +25,7 @@ def named_constants(hit: Hit, cap: int) -> list[Code]:
     """Those of its own file. A wrong default or pattern is often there, and not in the function."""
     file = File(hit.path, as_shown(hit.data))
     words = set(re.findall(r"\w+", "\n".join(map(without_strings, hit.code.text.split("\n")))))
-    constants = []
+    constants: list[Code] = []
     for found in file.definitions:
         owner = found.qualname.removesuffix(found.name)
         is_in_scope = hit.definition.qualname.startswith(owner)
@@ -35,6 +35,8 @@ def named_constants(hit: Hit, cap: int) -> list[Code]:
         code = file.code(found.start, found.end)
         if (tokens := count_tokens(str(code))) <= cap:
             cap -= tokens
+            if constants and constants[-1].end + 1 >= found.start:
+                code = file.code(constants.pop().start, found.end)
             constants.append(code)
     return constants
 

@@ -10,7 +10,7 @@ from agent.core.policy import Policy
 from agent.core.resources import phrases
 from agent.engine.budget import Budget
 from agent.engine.inputs.policies import choose_policy
-from agent.engine.inputs.prefix import choose_tools, configure, extras
+from agent.engine.inputs.prefix import choose_prefix
 from agent.engine.inputs.skills import offer_skills
 from agent.engine.requests import Requester
 from agent.engine.resuming import pin
@@ -126,9 +126,9 @@ class Controls:
     def under(self, policy: Policy) -> Configured:
         """The session's configuration as it would be under another policy."""
         now = self._transcript.configured
-        tools = choose_tools(now.kind, policy, self.settings, self._runtime.suite.command is not None)
+        has_tests = self._runtime.suite.command is not None
         skills = self._recorder.redact(offer_skills(self._runtime.workspace.paths))
-        configured = configure(now.kind, now.model, policy, tools, extras(tools, self.settings, skills))
+        configured = choose_prefix(now.kind, now.model, policy, self.settings, has_tests, skills)
         return replace(configured, reason="requested")
 
     def rewrite(self, reason: FoldReason, after: Configured | None = None) -> Rewrite:

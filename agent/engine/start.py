@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent.core.errors import UsageError
 from agent.engine.inputs.instructions import Instructions
 from agent.engine.inputs.policies import choose_policy, named_policy
-from agent.engine.inputs.prefix import choose_tools, configure, extras
+from agent.engine.inputs.prefix import choose_prefix
 from agent.engine.inputs.skills import offer_skills
 from agent.engine.lock import session_lock
 from agent.engine.recorder import Recorder, Subscriber, new_session_id
@@ -29,6 +29,7 @@ from agent.settings.schema import Settings
 from agent.testing.detect import detect_test_command
 from agent.testing.suite import Suite
 from agent.tools.mcp_servers.servers import Servers
+from agent.tools.registry import check_tool_names
 from agent.workspace.paths import find_root
 from agent.workspace.workspace import Workspace
 
@@ -129,7 +130,7 @@ class _Opener:
         choice = choose_model(settings)
         policy_name = named_policy(settings, self._workspace.root, self._launch.directory.resolve())
         policy = choose_policy(policy_name, settings, choice.name, earlier.policy if earlier else None)
-        tools = choose_tools(kind, policy, settings, has_tests)
+        check_tool_names(settings.tools or policy.tools or ())
         if not self._workflow.read_only:
             self._workspace.shell.check()
 
@@ -142,8 +143,8 @@ class _Opener:
         skills = self._workspace.redact(offer_skills(self._workspace.paths, self._warn))
         if earlier and (earlier.kind, earlier.policy) == (kind, policy) and not settings.tools:
             # The prefix is chosen once, so that the cache outlives changes to the repository and to Farthing.
-            return model, Configured(model.profile, policy, earlier.system, earlier.tools, kind)
-        return model, configure(kind, model.profile, policy, tools, extras(tools, settings, skills))
+            return model, replace(earlier, model=model.profile, reason="")
+        return model, choose_prefix(kind, model.profile, policy, settings, has_tests, skills)
 
     def _warn(self, text: str) -> None:
         self._subscriber(Alert(self._workspace.redact(text)))

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib import import_module
@@ -109,15 +109,17 @@ def all_tools() -> dict[str, Tool]:
     return {path.stem: Tool(path.stem, validate(Wording, read_toml(path), path)) for path in files}
 
 
-def select(groups: Iterable[str]) -> list[Tool]:
+def select(groups: Collection[str]) -> list[Tool]:
     """The tools that these group names and tool names stand for, always in one order."""
-    wanted = set(groups)
-    tools = all_tools().values()
-    known_groups = {tool.wording.group for tool in tools}
-    if unknown := wanted - known_groups - all_tools().keys() - {"all"}:
+    check_tool_names(groups)
+    return [tool for tool in all_tools().values() if {"all", tool.name, tool.wording.group} & set(groups)]
+
+
+def check_tool_names(groups: Collection[str]) -> None:
+    known_groups = {tool.wording.group for tool in all_tools().values()}
+    if unknown := set(groups) - known_groups - all_tools().keys() - {"all"}:
         choices = ", ".join(sorted(known_groups))
         raise UsageError(f"No tool or group {min(unknown)}. The groups are: {choices}.")
-    return [tool for tool in tools if wanted & {"all", tool.name, tool.wording.group}]
 
 
 def mounted_tools(configured: Configured) -> list[Tool]:

@@ -46,12 +46,13 @@ def test_a_bad_policy_names_its_fault(tmp_path, text, message):
         load_policy(str(tmp_path / "p.toml"))
 
 
-def test_the_fixed_prompt_with_all_twelve_tools_is_at_most_900_tokens():
+@pytest.mark.parametrize("kind", ["fix", "chat"])
+def test_the_fixed_prompt_is_at_most_800_tokens(kind):
     policy = load_policy("default")
-    tools = choose_tools("fix", policy, Settings(), has_tests=True)
+    tools = choose_tools(kind, policy, Settings(), has_tests=True)
 
-    assert len(tools) == 12
-    assert Transcript([configure("fix", ModelProfile("m"), policy, tools)]).request().tokens <= 900
+    assert len(tools) == 9
+    assert Transcript([configure(kind, ModelProfile("m"), policy, tools)]).request().tokens <= 800
 
 
 def test_every_policy_setting_is_documented():

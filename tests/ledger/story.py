@@ -72,7 +72,7 @@ class Story:
         for call, (_, _, outcome) in zip(calls, work, strict=True):
             within = wrapper and wrapper.id
             traits = all_tools()[call.name].traits
-            self.emit(CallStarted(call, "read", within, traits))
+            self.emit(CallStarted(call, traits.effect, within, traits))
             self.emit(shape(self.transcript, ToolResult(call, outcome, plan=within, traits=traits)))
         return self.emit(ToolResult(wrapper, Outcome(()))) if wrapper else self
 

@@ -68,7 +68,7 @@ def test_attributions_sum_to_the_providers_totals(tmp_path_factory, moves):
     for key in KEYS:
         assert_adds_up([*(line.spend for line in ranking.by(key, 2)), *ranking.other_parts.values()], bills)
     assert account.summary.tool_calls == sum(len(r.calls) for m in account.family for r in m.own.requests)
-    assert len(account.savings) == 5
+    assert len(account.savings) == 10
 
 
 def test_a_result_costs_the_input_price_once_and_the_cache_price_after():

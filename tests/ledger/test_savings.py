@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
 from agent.core.accounting import Usage
 from agent.core.outcome import Outcome
 from agent.core.policy import Policy
+from agent.core.tokens import count_tokens
+from agent.events import ClosingWords
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.savings import estimate_savings
-from tests.ledger.story import Story, read
+from tests.ledger.story import REFUSED, Story, read
 
 
 def savings(story):
@@ -111,3 +115,29 @@ def test_short_edits_are_credited_at_the_price_of_output():
     net = savings(Story().step(edit).step())["short edits"].net
     assert net.completion_tokens == 200
     assert net.cost == pytest.approx(200 * 15 / 1e6)
+
+
+def test_edits_after_a_failed_one_are_credited_as_output_not_sent_again():
+    edit = ("patch_file", {"path": "b.py"}, Outcome(("Patched b.py:1",)))
+    story = Story().step(edit, REFUSED, edit, edit).step()
+
+    assert savings(story)["independent edits"].net.completion_tokens == 2 * count_tokens('{"path": "b.py"}')
+
+
+@pytest.mark.parametrize("accepted", [True, False])
+def test_finishing_saves_a_request_only_if_the_work_is_accepted(accepted):
+    finish = ("finish", {"summary": "Done."}, Outcome(("Accepted.",), closing_words="Done."))
+    story = Story().step(read("a.py"), finish)
+    if accepted:
+        story.emit(ClosingWords("Done."))
+
+    assert savings(story)["finishing"].net.tokens == accepted * story.bills[0].usage.prompt_tokens
+    assert savings(story)["batching"].net.tokens == 0
+
+
+def test_hidden_tools_are_credited_in_each_request():
+    story = Story()
+    story.emit(replace(story.transcript.configured, hidden_tool_tokens=200)).step().step()
+    net = savings(story)["hidden tools"].net
+
+    assert (net.tokens, net.cost) == (400, pytest.approx(200 * (3 + 0.3) / 1e6))

@@ -1,7 +1,9 @@
 """Chooses the system text and the tools, which then stay byte for byte the same."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from agent.context.blocks import schema_tokens
 from agent.core.policy import Policy
 from agent.core.resources import phrases, prompt_text
 from agent.engine.workflows.kinds import WORKFLOWS
@@ -9,6 +11,16 @@ from agent.events import Configured, Kind, ModelProfile
 from agent.settings.schema import Settings
 from agent.tools.base import Setup
 from agent.tools.registry import Tool, select
+
+
+def choose_prefix(
+    kind: Kind, model: ModelProfile, policy: Policy, settings: Settings, has_tests: bool, skills: str
+) -> Configured:
+    tools = choose_tools(kind, policy, settings, has_tests)
+    configured = configure(kind, model, policy, tools, _extra_lines(tools, settings, skills))
+    spare = spare_tools(kind, policy, settings, has_tests)
+    hidden = tuple(tool.schema(slim=policy.slim_tool_definition) for tool in spare)
+    return replace(configured, hidden_tool_tokens=schema_tokens(hidden))
 
 
 def choose_tools(kind: Kind, policy: Policy, settings: Settings, has_tests: bool) -> list[Tool]:
@@ -40,7 +52,7 @@ def _permitted(kind: Kind, setup: Setup) -> list[Tool]:
     return tools
 
 
-def extras(tools: list[Tool], settings: Settings, skills: str) -> list[str]:
+def _extra_lines(tools: list[Tool], settings: Settings, skills: str) -> list[str]:
     """Lines for the system text on what the user has added. With nothing added, there are none."""
     lines = []
     if skills and any(tool.traits.activity == "read" for tool in tools):

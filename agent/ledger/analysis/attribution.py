@@ -12,6 +12,7 @@ from agent.context.transcript import Transcript
 from agent.events import (
     Billed,
     CallStarted,
+    ClosingWords,
     Effect,
     Event,
     FilesChanged,
@@ -81,6 +82,8 @@ class Attribution:
             case Observation():
                 self.results.append(ResultRecord(event, self._turn, revision=self._revision))
                 self._observed[id(event)] = self.results[-1]
+            case ClosingWords():
+                self.requests[-1].ended_task = True
             case Folded():
                 self._folds.append(event)
             case FilesChanged() | UserMessage():

@@ -68,6 +68,8 @@ class RequestRecord:
     """How much of a repeated prefix the cache would have served."""
     calls: list[ResultRecord] = field(default_factory=list)
     """What the reply called. A plan counts as its steps."""
+    ended_task: bool = False
+    """One of the calls held the closing words, and they were accepted."""
 
     @property
     def scale(self) -> float:

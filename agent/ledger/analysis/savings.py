@@ -1,10 +1,12 @@
 """Estimates what each mechanism saved: the same steps without it, less the extra work that it caused."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, dropwhile, pairwise, product
 
+from agent.core.tokens import count_tokens
 from agent.events import ToolResult
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.analysis.billing import rates_paid
@@ -12,7 +14,18 @@ from agent.ledger.analysis.opening import reads_spared, unused_code
 from agent.ledger.analysis.records import RequestRecord, ResultRecord
 from agent.ledger.spend import Spend
 
-MECHANISMS = ("shaping", "de-duplication", "folding", "batching", "short edits", "opening", "caching")
+MECHANISMS = (
+    "shaping",
+    "de-duplication",
+    "folding",
+    "batching",
+    "short edits",
+    "independent edits",
+    "opening",
+    "finishing",
+    "hidden tools",
+    "caching",
+)
 # Credit stops here when the window is unknown, unless a larger prompt went through.
 _ASSUMED_WINDOW = 32_768
 
@@ -38,10 +51,12 @@ def estimate_savings(sessions: list[Attribution]) -> list[Saving]:
         # No offset is a known zero, where an empty sum would read as unknown.
         for mechanism, request in product(MECHANISMS, session.requests[:1]):
             debits[mechanism].add(request.priced(0))
-        for mechanism, spend in (*_left_out(session), *_batching(session), *_cache_reads(session)):
+        prompts = (*_left_out(session), *_hidden_tools(session), *_cache_reads(session))
+        for mechanism, spend in (*prompts, *_batching(session), *_finishing(session)):
             credits[mechanism].add(spend)
         for request in session.requests:
-            credits["short edits"].add(_not_written(request))
+            credits["short edits"].add(_as_output(request, _unquoted_tokens(request)))
+            credits["independent edits"].add(_as_output(request, _not_sent_again(request)))
         for spend in reads_spared(session):
             credits["opening"].add(spend)
         for spend in unused_code(session):
@@ -92,13 +107,37 @@ def _carried(session: Attribution, size: Callable[[ResultRecord], int]) -> list[
 def _batching(session: Attribution) -> Entries:
     """Each further call in a reply would have sent the prompt once more."""
     for request, following in zip(session.requests, [*session.requests[1:], None], strict=False):
-        further = max(len(request.calls) - 1, 0)
+        further = max(sum(result.activity != "finish" for result in request.calls) - 1, 0)
         yield "batching", (following or request).extra(resent=further * request.spend.prompt_tokens)
 
 
-def _not_written(request: RequestRecord) -> Spend:
-    """The output that the reply's edits did not need, as they did not quote what they replaced."""
-    tokens = round(sum(result.event.outcome.unquoted_tokens for result in request.calls) * request.scale)
+def _finishing(session: Attribution) -> Entries:
+    """A summary that came with other calls would have taken a request of its own."""
+    for request in session.requests:
+        if request.ended_task and len(request.calls) > 1:
+            yield "finishing", request.extra(resent=request.spend.prompt_tokens)
+
+
+def _hidden_tools(session: Attribution) -> Entries:
+    for place, request in enumerate(session.requests):
+        tokens = request.configured.hidden_tool_tokens * request.scale
+        yield "hidden tools", request.extra(resent=tokens) if place else request.extra(fresh=tokens)
+
+
+def _unquoted_tokens(request: RequestRecord) -> int:
+    """What the reply's edits did not need, as they did not quote what they replaced."""
+    return sum(result.event.outcome.unquoted_tokens for result in request.calls)
+
+
+def _not_sent_again(request: RequestRecord) -> int:
+    """The size of the edits that landed after one that failed."""
+    edits = (result for result in request.calls if result.effect == "write")
+    from_first_failure = dropwhile(lambda result: not result.failed, edits)
+    return sum(count_tokens(json.dumps(edit.arguments)) for edit in from_first_failure if not edit.failed)
+
+
+def _as_output(request: RequestRecord, our_tokens: int) -> Spend:
+    tokens = round(our_tokens * request.scale)
     rates = rates_paid(request.billed)
     cost = tokens * rates.output if rates else None
     return Spend(completion_tokens=tokens, cost=cost, estimated=True, unpriced=rates is None)
