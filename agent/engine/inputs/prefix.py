@@ -19,7 +19,7 @@ def choose_prefix(
     tools = choose_tools(kind, policy, settings, has_tests)
     configured = configure(kind, model, policy, tools, _extra_lines(tools, settings, skills))
     spare = spare_tools(kind, policy, settings, has_tests)
-    hidden = tuple(tool.schema(slim=policy.slim_tool_definition) for tool in spare)
+    hidden = tuple(tool.schema(policy) for tool in spare)
     return replace(configured, hidden_tool_tokens=schema_tokens(hidden))
 
 
