@@ -10,6 +10,8 @@ _LONGEST_SECRET = 16 * 1024
 
 
 class Capture:
+    """The output of one command."""
+
     def __init__(self, redactor: Redactor, on_output: Callable[[str], None] | None = None):
         self._redactor = redactor
         self._on_output = on_output
@@ -35,7 +37,8 @@ class Capture:
         # Half a secret is not recognised, so what lies next to the cut goes too.
         head = self._redacted(self._head)[:-_LONGEST_SECRET]
         tail = self._redacted(self._tail)[_LONGEST_SECRET:]
-        head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+        head = head.rpartition("\n")[0] or head
+        tail = tail.partition("\n")[2] or tail
         return f"{head}\n[The middle of {self._size:,} bytes of output was not kept.]\n{tail}"
 
     def _redacted(self, data: bytearray) -> str:
@@ -51,4 +54,5 @@ class Capture:
         starts = [header.start() for header in KEY_HEADER.finditer(text, len(text) - _LONGEST_SECRET)]
         key = text[starts[-1] :] if starts else ""
         self._open_key = "" if "-----END" in key else key
-        self._on_output(self._redactor.redact(text).split("\n", earlier.count("\n"))[-1])
+        redacted = self._redactor.redact(text, search_source=False)
+        self._on_output(redacted.split("\n", earlier.count("\n"))[-1])

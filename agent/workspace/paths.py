@@ -3,8 +3,7 @@
 import os
 import stat
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from unicodedata import normalize
@@ -16,12 +15,11 @@ from agent.settings.locations import REPOSITORY_CONFIG, config_folder, state_fol
 from agent.settings.trust import trust_folder
 from agent.workspace.secret_files import is_secret_file
 from agent.workspace.spellings import as_stored
+from agent.workspace.survey import Survey
 
 MAX_PATH_BYTES = 4095
 MAX_NAME_BYTES = 255
-MAX_SURVEYED_ENTRIES = 200_000
 _RESERVED = {".git", REPOSITORY_CONFIG.parent.name}
-_NOT_SURVEYED = {".git", "node_modules", "site-packages", "__pycache__"}
 
 
 def find_root(start: Path) -> Path:
@@ -65,6 +63,7 @@ class Paths:
         self._protected_names: set[str] = set()
         self._allowed_secrets = self._globs(allow_secret_files, "allow_secret_files")
         self._readable = [self.root]
+        self._secret_files = Survey(self.root, is_secret_file)
 
     def _globs(self, globs: Iterable[str], setting: str) -> GitIgnoreSpec:
         anchored = (glob[1:] if glob.startswith("./") else glob for glob in globs)
@@ -155,23 +154,11 @@ class Paths:
             whole = (f for f in folders if self.is_protected(f"{f}/\1") and self.is_protected(f"{f}/\1/\1"))
             return self.root / next(whole, name)
 
-        return list(dict.fromkeys(map(widest, filter(self.is_protected, self.survey()))))
+        return list(dict.fromkeys(map(widest, Survey(self.root, self.is_protected).names())))
 
-    def survey(self) -> Iterator[str]:
-        """The names of the project's files, ignored ones included, shallowest first."""
-        folders, budget = deque([""]), MAX_SURVEYED_ENTRIES
-        while folders and budget > 0:
-            prefix = folders.popleft()
-            try:
-                entries = list(os.scandir(self.root / prefix))
-            except OSError:
-                continue
-            budget -= len(entries)
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    yield prefix + entry.name
-                elif entry.name not in _NOT_SURVEYED:
-                    folders.append(f"{prefix}{entry.name}/")
+    def secret_files(self) -> list[str]:
+        """The existing files whose names say that they hold secrets, even those that tools may read."""
+        return self._secret_files.names()
 
 
 def _check_spelling(spelling: str) -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from io import StringIO
 from pathlib import Path
+from typing import NamedTuple
 
 from dotenv.parser import parse_stream
 
@@ -36,6 +37,17 @@ _PLACEHOLDER = re.compile(
 URL_PASSWORD = re.compile(r"://[^\s:/@]{0,256}:([^\s/@\"'`]{1,256})@")
 _FIELD = re.compile(r"""(?<![\w-])([\w-]++)["']?(?:[ \t]*+[:=]|(?<=password))\s*+["']?([^\s"',]+)""")
 _KEY_LINE = re.compile(r"^[A-Za-z0-9+/=]{32,}(?=\r?$)", re.MULTILINE)
+_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)(?:[_.-](?:[A-Z]?[a-z]+|[A-Z]+))*[_.-]?\d{0,3}")
+_LONGEST_WORD = 32
+
+
+class FileSecrets(NamedTuple):
+    """The values to hide from one secret file."""
+
+    declared: set[str]
+    """Their names or their places say that they are secret."""
+    suspected: set[str]
+    """They only look unusual."""
 
 
 def is_secret_name(name: str) -> bool:
@@ -53,6 +65,11 @@ def is_placeholder(value: str) -> bool:
 
 def _looks_random(value: str) -> bool:
     return any(not (run.isalpha() or run.isdigit()) for run in re.findall(r"[A-Za-z0-9]{16,}", value))
+
+
+def is_word(value: str) -> bool:
+    """Such as `order_events` or `Password1`: something that source code may well hold for its own reasons."""
+    return len(value) <= _LONGEST_WORD and bool(_WORD.fullmatch(value))
 
 
 def _secrets_in(name: str, value: str, *, in_secret_file: bool) -> Iterator[str]:
@@ -80,23 +97,26 @@ def secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
         yield from _secrets_in(name, value.strip(), in_secret_file=False)
 
 
-def secrets_in_file(path: Path) -> Iterator[str]:
+def secrets_in_file(path: Path) -> FileSecrets:
+    found = FileSecrets(set(), set())
     try:
         if not path.is_file():
-            return
+            return found
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MAX_SECRET_FILE_BYTES)
     except OSError:
-        return
+        return found
     if is_env_file(path.name):
         for name, value in _assignments(text):
-            yield from _secrets_in(name, value.strip(), in_secret_file=True)
+            found.declared.update(_secrets_in(name, value.strip(), in_secret_file=False))
+            found.suspected.update(_secrets_in(name, value.strip(), in_secret_file=True))
     elif "-----BEGIN" not in text or "PRIVATE KEY" in text:  # Certificates are public.
-        yield from _KEY_LINE.findall(text)
-        yield from _secrets_in("", text, in_secret_file=False)
+        found.declared.update(_KEY_LINE.findall(text))
+        found.declared.update(_secrets_in("", text, in_secret_file=False))
     # This also finds what a dotenv parser passes over: lines that are commented out or malformed.
     for name, value in _FIELD.findall(text):
-        yield from _secrets_in(name, value, in_secret_file=False)
+        found.declared.update(_secrets_in(name, value, in_secret_file=False))
+    return found
 
 
 def _assignments(text: str) -> Iterable[tuple[str, str]]:

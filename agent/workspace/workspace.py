@@ -1,12 +1,16 @@
 """The repository as one object: its paths, its writes, its processes, its snapshots and its secrets."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 from agent.settings.locations import state_folder
 from agent.settings.schema import Settings
+from agent.workspace.copying import copy_tree
 from agent.workspace.fingerprint import Fingerprint
 from agent.workspace.paths import Paths
 from agent.workspace.secrets import Redactor
@@ -46,6 +50,21 @@ class Workspace:
     def fingerprint(self) -> Fingerprint:
         """Differs from an earlier one if any file that is not ignored has been written, added or removed."""
         return self.snapshots.fingerprint()
+
+    @asynccontextmanager
+    async def copied(self) -> AsyncIterator["Workspace"]:
+        """A copy in which a trial can write and run anything. Raises OSError if none can be made."""
+        scratch = Path(mkdtemp(prefix="farthing-trial-")).resolve()
+        try:
+            root = scratch / (self.root.name or "root")
+            await asyncio.to_thread(copy_tree, self.root, root)
+            copy = Workspace(root, self.settings)
+            # What was learnt about secrets and the sandbox holds for the copy too.
+            copy.shell.redactor = self.redactor
+            copy.shell.unconfined_reason = self.shell.unconfined_reason
+            yield copy
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def writing(self, writes: Sequence[Write]) -> AbstractContextManager[None]:
         """A tool makes its writes inside this block, so that they are on record before the first lands."""

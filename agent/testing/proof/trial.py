@@ -4,10 +4,8 @@ import asyncio
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from tempfile import mkdtemp
 
 from agent.settings.schema import Settings
 from agent.testing.launching import naming_each_test
@@ -20,9 +18,7 @@ from agent.workspace.workspace import Workspace
 Files = Mapping[str, str | None]
 """The text for each path, or None for a file that is not to be there."""
 
-_LARGEST_COPY = 2 * 1024**3
 _REPORT_TOKENS = 300
-_LEFT_OUT = {".git", "__pycache__"}
 # The copy shares the project's installed packages, which such a command would point at the copy.
 _INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|pdm) (?:install|ci|sync)\b|\bdevelop\b")
 
@@ -48,17 +44,14 @@ class Trials:
             return None
         self._announce(f"Running the tests in a copy, {purpose}")
         original = self._workspace.root
-        scratch = Path(mkdtemp(prefix="farthing-trial-")).resolve()
-        root = scratch / (original.name or "root")
         try:
-            await asyncio.to_thread(_copy_tree, original, root)
-            _put(root, files)
-            command = re.sub(rf"{re.escape(str(original))}(?![\w.-])", lambda _: str(root), self._command)
-            roll = await self._run(Workspace(root, self._settings), command, _own_imports(root, files))
+            async with self._workspace.copied() as copy:
+                root = copy.root
+                _put(root, files)
+                command = re.sub(rf"{re.escape(str(original))}(?![\w.-])", lambda _: str(root), self._command)
+                roll = await self._run(copy, command, _own_imports(root, files))
         except OSError:
             return None
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
         return None if roll.run.exit_code is None else roll
 
     async def _run(self, workspace: Workspace, command: str, preamble: str = "") -> RollCall:
@@ -68,36 +61,6 @@ class Trials:
         report = await asyncio.to_thread(compact, output, _REPORT_TOKENS)
         run = read_run(self._command, finished.exit_code, report)
         return await asyncio.to_thread(read_roll_call, run, report.text, output, workspace.root)
-
-
-def _copy_tree(original: Path, copy: Path) -> None:
-    """Installed packages are linked. Caches are left out, so that a build in the copy cannot spoil them."""
-    size = 0
-    folders = [(original, copy)]
-    while folders:
-        source, target = folders.pop()
-        target.mkdir()
-        for entry in source.iterdir():
-            if entry.is_symlink():
-                (target / entry.name).symlink_to(entry.readlink())
-            elif _is_installed(entry):
-                (target / entry.name).symlink_to(entry)
-            elif entry.name in _LEFT_OUT or os.access(entry / "CACHEDIR.TAG", os.F_OK):
-                continue
-            elif entry.is_dir() and entry != copy.parent:
-                folders.append((entry, target / entry.name))
-            elif entry.is_file():
-                size += entry.stat().st_size
-                if size > _LARGEST_COPY:
-                    raise OSError("The repository is too large to copy.")
-                shutil.copy2(entry, target / entry.name)
-
-
-def _is_installed(entry: Path) -> bool:
-    # Node's packages are linked one by one: some are links to the project's own, which must stay in the copy.
-    folder = entry.parent.parent if entry.parent.name.startswith("@") else entry.parent
-    is_node_package = folder.name == "node_modules" and not entry.name.startswith("@")
-    return is_node_package or os.access(entry / "pyvenv.cfg", os.F_OK)
 
 
 def _put(root: Path, files: Files) -> None:
