@@ -22,6 +22,9 @@ MECHANISMS = (
     "outline_large_files",
     "deduplicate_lines",
     "context_summary",
+    "edit_lists",
+    "finish_with_edits",
+    "hide_spare_tools",
 )
 
 

@@ -106,7 +106,7 @@ def _edits_after(events: Sequence[Event], index: int) -> list[list[str]]:
 def _old_lines(result: ToolResult) -> list[list[str]]:
     """An edit in a list need not quote what it replaces, so its diff is asked. A rename needs no sight."""
     arguments = result.call.arguments
-    listed = arguments.get("edits") or []
+    listed = arguments.get("edits") or arguments.get("changes") or []
     if any(fields.get("all") for fields in [arguments, *listed]):
         return []
     if not listed:

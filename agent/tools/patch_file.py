@@ -41,6 +41,7 @@ def patch_file(
     symbol: str | None = None,
     all: bool = False,
     encoding: str = "",
+    changes: list[dict[str, Any]] | None = None,
 ) -> Outcome:
     """Models borrow `end_line` from reading. It adds nothing, since `old` says how far the edit goes."""
     arguments = {
@@ -55,6 +56,7 @@ def patch_file(
         "symbol": symbol,
         "all": all,
         "encoding": encoding,
+        "changes": changes,
     }
     return _patch(context, arguments, is_preview=False)
 
@@ -63,8 +65,9 @@ def _patch(context: ToolContext, arguments: Mapping[str, Any], is_preview: bool)
     drafts = Drafts(context, "Patched", arguments.get("encoding", ""))
     listed = _listed_edits(arguments)
     path = arguments.get("path", "")
-    # A list that names a file for each edit is one change across files, so it lands whole or not at all.
-    if listed and context.policy.edit_lists and not any(fields.get("path") for fields in listed):
+    # `edits` lands whole or not at all, and so does any list that names a file for each edit.
+    is_one_change = arguments.get("edits") or any(fields.get("path") for fields in listed)
+    if listed and context.policy.independent_edits and not is_one_change:
         return _patch_independently(EditList(context, path, drafts), listed, is_preview)
     old = arguments.get("old") or ""
     path = meant_path(context, path, old)
@@ -98,12 +101,13 @@ def _finish(drafts: Drafts, is_preview: bool) -> Outcome:
 def _listed_edits(arguments: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The call's list. The fields of a single edit may also stand beside `path`."""
     # Some models fill in every argument, so an empty one counts as left out.
-    forms = [arguments.get("old") or arguments.get("new"), arguments.get("patch"), arguments.get("edits")]
+    quotation = arguments.get("old") or arguments.get("new")
+    forms = [quotation, arguments.get("patch"), arguments.get("edits"), arguments.get("changes")]
     if sum(map(bool, forms)) > 1:
-        raise ToolError("Give only one of: old and new, patch, edits.")
+        raise ToolError("Give only one of: old and new, patch, edits, changes.")
     beside_path = {name: arguments[name] for name in _LIST_FIELDS if arguments.get(name)}
-    if arguments.get("edits"):
-        return [beside_path | named_fields(fields) for fields in arguments["edits"]]
+    if listed := arguments.get("edits") or arguments.get("changes"):
+        return [beside_path | named_fields(fields) for fields in listed]
     if beside_path and not arguments.get("patch"):
         return [named_fields(beside_path | {"old": arguments.get("old"), "new": arguments.get("new")})]
     return []

@@ -14,7 +14,7 @@ def test_part_of_a_list_lands_and_the_rest_is_mended_by_reference(farthing, bugg
     reference = f"kept:{handle_of(SUBTRACT)[:5]}"
     edits = [{"old": "a - b", "new": "a + b"}, {"after": "plus", "new": SUBTRACT}]
     retry = [{"after": "add", "new": reference}]
-    script = [call("patch_file", path="calc.py", edits=each) for each in (edits, retry)]
+    script = [call("patch_file", path="calc.py", changes=each) for each in (edits, retry)]
     run = farthing.fix([*script, "Done."])
 
     answer = run.requests[1][-1]["content"]
@@ -31,7 +31,9 @@ def test_part_of_a_list_lands_and_the_rest_is_mended_by_reference(farthing, bugg
 
 def test_the_part_that_would_land_needs_approval(farthing, buggy):
     edits = [{"old": "a - b", "new": "a + b"}, {"after": "plus", "new": "x"}]
-    ran = farthing("tool", "patch_file", json.dumps({"path": "calc.py", "edits": edits}), "--approve", "ask")
+    ran = farthing(
+        "tool", "patch_file", json.dumps({"path": "calc.py", "changes": edits}), "--approve", "ask"
+    )
     assert ran.code == 1
     assert "a - b" in buggy.read("calc.py")
 
@@ -47,7 +49,9 @@ def test_a_list_can_be_sent_as_text(farthing, buggy):
 @pytest.mark.parametrize("was_read", [True, False])
 def test_replay_knows_whether_unquoted_lines_were_in_view(farthing, buggy, was_read):
     read = call("read_file_lines", path="calc.py" if was_read else "test_calc.py")
-    edit = call("patch_file", path="calc.py", edits=[{"symbol": "add", "new": "def add(a, b): return a + b"}])
+    edit = call(
+        "patch_file", path="calc.py", changes=[{"symbol": "add", "new": "def add(a, b): return a + b"}]
+    )
     run = farthing.fix([read, edit, "Done."], "--no-first-test", "--set", "opening_code_tokens=0")
     report = json.loads(farthing("replay", run.result["session"], "--json").out)
     assert (report["policies"][0]["edits"], report["policies"][0]["grounded"]) == (1, was_read)

@@ -48,10 +48,14 @@ def match_text(text: str, edit: Edit, breaks: Callable[[str], bool]) -> Match | 
     if shifted is None:
         return Match(exact)
     # Leaving out the whole indent may be meant, if the further lines of `new` allow for it.
-    mistaken = edit.old[0] in " \t" or not edit.new
-    if mistaken or (breaks(exact.applied_to(text)) and not breaks(shifted.applied_to(text))):
-        return Match(shifted, loose=True)
-    return Match(exact)
+    is_mistaken = edit.old[0] in " \t" or not edit.new
+    likely = Match(shifted, loose=True)
+    other = Match(exact)
+    if not is_mistaken:
+        likely, other = other, likely
+    if breaks(likely.replacement.applied_to(text)) and not breaks(other.replacement.applied_to(text)):
+        return other
+    return likely
 
 
 def match_hunk(text: str, hunk: Hunk, expected: Collection[int]) -> Match | None:

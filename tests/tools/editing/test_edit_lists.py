@@ -122,7 +122,7 @@ def test_each_form_lands_where_it_should(context, repo, case, saved):
 
     edit, old, new = PYTHON[case]
     path = repo.write("cart.py", on_disk(CART))
-    outcome = patch_file(context, "cart.py", edits=[edit])
+    outcome = patch_file(context, "cart.py", changes=[edit])
     assert outcome.ok, outcome.text
     assert path.read_bytes() == on_disk(CART.replace(old, new))
 
@@ -166,7 +166,7 @@ def test_each_form_lands_where_it_should(context, repo, case, saved):
 )
 def test_other_languages(context, repo, name, before, edit, after):
     repo.write(name, before)
-    assert patch_file(context, name, edits=[edit]).ok
+    assert patch_file(context, name, changes=[edit]).ok
     assert repo.read(name) == after
 
 
@@ -190,7 +190,7 @@ def test_other_languages(context, repo, name, before, edit, after):
 )
 def test_a_doubtful_edit_is_refused(context, repo, edit, reason):
     repo.write("cart.py", CART)
-    outcome = patch_file(context, "cart.py", edits=[{"new": "x = 1"} | edit])
+    outcome = patch_file(context, "cart.py", changes=[{"new": "x = 1"} | edit])
     assert not outcome.ok
     assert reason in outcome.text
     assert repo.read("cart.py") == CART
@@ -199,7 +199,7 @@ def test_a_doubtful_edit_is_refused(context, repo, edit, reason):
 def test_a_name_with_two_meanings_is_refused(context, repo):
     repo.write("a.py", "class A:\n    def f(self): ...\nclass B:\n    def f(self): ...\nx = 1; y = 2\n")
     edits = [{"symbol": "f", "new": ""}, {"after": "f", "new": "z = 1"}, {"symbol": "x", "new": "x = 3"}]
-    text = patch_file(context, "a.py", edits=edits).text
+    text = patch_file(context, "a.py", changes=edits).text
     assert "Edits 1, 2 failed: f is defined more than once: A.f at line 2, B.f at line 4" in text
     assert "Edit 3 failed: x shares a line with y" in text
 
@@ -207,7 +207,7 @@ def test_a_name_with_two_meanings_is_refused(context, repo):
 def test_good_edits_land_and_a_failed_one_is_mended_without_its_text(context, repo):
     repo.write("cart.py", CART)
     edits = [{"after": "return result", "new": LONG}, {"before": "import re\n", "new": "import os"}]
-    outcome = patch_file(context, "cart.py", edits=edits)
+    outcome = patch_file(context, "cart.py", changes=edits)
     assert not outcome.ok
     assert repo.read("cart.py") == "import os\n" + CART
     assert outcome.text.startswith("Patched cart.py:1\nEdit 1 failed: after occurs more than once")
@@ -215,15 +215,15 @@ def test_good_edits_land_and_a_failed_one_is_mended_without_its_text(context, re
         assert code.text.splitlines() == repo.read("cart.py").splitlines()[code.start - 1 : code.end]
 
     reference = re.search(r'new="(.+?)"', outcome.text)[1]
-    assert patch_file(context, "cart.py", edits=[{"after": "load", "new": reference}]).ok
+    assert patch_file(context, "cart.py", changes=[{"after": "load", "new": reference}]).ok
     assert repo.read("cart.py").endswith(f"Cart()\n\n\n{LONG}")
-    assert "no longer kept" in patch_file(context, "cart.py", edits=[{"new": "kept:00000"}]).text
+    assert "no longer kept" in patch_file(context, "cart.py", changes=[{"new": "kept:00000"}]).text
 
 
 def test_without_the_switch_a_list_is_all_or_nothing(context, repo):
     repo.write("a.txt", "a\n")
-    context = replace(context, policy=load_policy("small"))
-    assert not patch_file(context, "a.txt", edits=[{"old": "a", "new": "b"}, {"old": "q", "new": "r"}]).ok
+    context = replace(context, policy=load_policy("default", {"independent_edits": False}))
+    assert not patch_file(context, "a.txt", changes=[{"old": "a", "new": "b"}, {"old": "q", "new": "r"}]).ok
     assert repo.read("a.txt") == "a\n"
 
 
@@ -244,13 +244,13 @@ def test_unquoted_lines_are_not_replaced_in_a_changed_file(context, repo, edit, 
         context.seen.forget("cart.py")
 
     edits = [{"new": "def load(): ..."} | edit]
-    assert not preview(context, path="cart.py", edits=[{"new": "x = 1"}, *edits]).ok
-    refusal = patch_file(context, "cart.py", edits=edits)
+    assert not preview(context, path="cart.py", changes=[{"new": "x = 1"}, *edits]).ok
+    refusal = patch_file(context, "cart.py", changes=edits)
     assert "has changed" in refusal.text
     assert "mine()" in refusal.text
     assert "mine()" in repo.read("cart.py")
     context.in_view.read(refusal.parts[1:], refusal.parts[1:], step=1)
-    assert patch_file(context, "cart.py", edits=edits).ok
+    assert patch_file(context, "cart.py", changes=edits).ok
 
 
 @pytest.mark.parametrize("path", ["src", "src/**/*.py", "*.py"])
@@ -274,16 +274,16 @@ def test_a_rename_that_reaches_a_protected_file_changes_none(context, repo):
 
 
 def test_appending_creates_a_file_but_never_from_a_glob(context, repo):
-    assert patch_file(context, "new/a.md", edits=[{"new": "a"}, {"new": "b"}]).ok
+    assert patch_file(context, "new/a.md", changes=[{"new": "a"}, {"new": "b"}]).ok
     assert repo.read("new/a.md") == "a\nb\n"
-    assert not patch_file(context, "*.md", edits=[{"new": "a"}]).ok
+    assert not patch_file(context, "*.md", changes=[{"new": "a"}]).ok
 
 
 def test_the_schemas_are_short_and_the_small_policy_shows_the_plain_form():
     tools = [all_tools()[name] for name in ("patch_file", "write_file")]
     schemas = [tool.schema(load_policy("default")) for tool in tools]
     assert count_tokens(json.dumps(schemas, separators=(",", ":"), ensure_ascii=False)) <= 210
-    assert list(schemas[0]["parameters"]["properties"]) == ["path", "edits"]
+    assert list(schemas[0]["parameters"]["properties"]) == ["path", "changes"]
     assert list(tools[0].schema(load_policy("small"))["parameters"]["properties"]) == ["path", "old", "new"]
 
 
@@ -296,19 +296,19 @@ def test_lines_that_were_left_out_of_a_read_are_not_lost(context, repo):
         context.in_view.read(code, code, step=1)
 
     show(Code("a.py", 1, 'def f():\n    """One.\n'), Code("a.py", 7, "    return 1\n"))
-    refusal = patch_file(context, "a.py", edits=edits)
+    refusal = patch_file(context, "a.py", changes=edits)
     assert refusal.parts[1:] == (Code("a.py", 6, "    check()\n"),)
     assert repo.read("a.py") == source
 
     show(refusal.parts[1])
-    assert "Kept the docstring" in patch_file(context, "a.py", edits=edits).text
+    assert "Kept the docstring" in patch_file(context, "a.py", changes=edits).text
     assert repo.read("a.py") == source.replace("check()\n    return 1", "return 2")
 
 
 def test_a_definition_with_no_clear_end_is_not_replaced(context, repo):
     source = "function f() {\n  if (a) {\n}\nfunction g() {\n}\n"
     repo.write("a.js", source)
-    assert not patch_file(context, "a.js", edits=[{"symbol": "f", "new": "function f() {}"}]).ok
+    assert not patch_file(context, "a.js", changes=[{"symbol": "f", "new": "function f() {}"}]).ok
     assert repo.read("a.js") == source
 
 
@@ -317,7 +317,21 @@ def test_what_was_not_quoted_is_counted_and_so_is_needless_rewriting(context, re
     repo.write("a.py", f"def f():\n{body}")
 
     def saved(new):
-        return preview(context, path="a.py", edits=[{"symbol": "f", "new": new}]).unquoted_tokens
+        return preview(context, path="a.py", changes=[{"symbol": "f", "new": new}]).unquoted_tokens
 
     assert 0 < saved("def f():\n    pass") < count_tokens(body)
     assert saved(f"def f():\n{body}    done()") < 0
+
+
+def test_a_list_sent_as_edits_lands_whole_or_not_at_all(context, repo):
+    repo.write("a.txt", "a\n")
+
+    assert not patch_file(context, "a.txt", edits=[{"old": "a", "new": "b"}, {"old": "q", "new": "r"}]).ok
+    assert repo.read("a.txt") == "a\n"
+
+
+def test_an_exact_match_is_not_indented_anew_if_that_would_break_the_file(context, repo):
+    repo.write("a.py", "from b import (one,\n               two)\n")
+    patch_file(context, "a.py", "  two)", "  two)\nfrom c import three")
+
+    assert repo.read("a.py") == "from b import (one,\n               two)\nfrom c import three\n"

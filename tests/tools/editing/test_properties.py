@@ -136,14 +136,14 @@ def test_replacing_every_match_changes_no_other_byte(context, repo, mark, pieces
 def test_a_span_equals_quoting_all_of_it(context, repo, mark, head, middle, tail):
     path = repo.write("a.txt", mark + head + b"<" + middle + b">" + tail)
     context.seen.record("a.txt", path.read_bytes())
-    assert patch_file.patch_file(context, "a.txt", edits=[{"old": "<[…]>", "new": "x"}]).ok
+    assert patch_file.patch_file(context, "a.txt", changes=[{"old": "<[…]>", "new": "x"}]).ok
     assert path.read_bytes() == mark + head + b"x" + tail
 
 
 @given(marks, fragments, fragments, st.sampled_from(["after", "before"]))
 def test_an_insertion_adds_its_line_and_nothing_else(context, repo, mark, head, tail, side):
     path = repo.write("a.txt", before := mark + head + b"<>" + tail)
-    outcome = patch_file.patch_file(context, "a.txt", edits=[{side: "<>", "new": "NEW"}])
+    outcome = patch_file.patch_file(context, "a.txt", changes=[{side: "<>", "new": "NEW"}])
     context.seen.forget("a.txt")
     lines = split_lines(as_shown(before))
     lines.insert(head.count(b"\n") + (side == "after"), "NEW")
@@ -174,7 +174,7 @@ def test_a_definition_takes_the_style_of_its_file(
     context.seen.record("a.py", repo.write("a.py", source(functions)).read_bytes())
     new = "def g():\n    if x:\n        return 9\n"
     edit = {form: f"f{target}", "new": indent(new, sent_depth)}
-    assert patch_file.patch_file(context, "a.py", edits=[edit]).ok
+    assert patch_file.patch_file(context, "a.py", changes=[edit]).ok
     if form == "symbol":
         functions[target] = prefaces[target] + new
     else:
@@ -196,7 +196,7 @@ def test_any_list_is_answered_and_its_preview_is_what_happens(context, repo, tex
     context.seen.record("a.py", path.read_bytes())
     edits = [fields | {"new": new} for fields, new in pairs]
     with suppress(ToolError):
-        preview = patch_file.preview(context, path="a.py", edits=edits)
+        preview = patch_file.preview(context, path="a.py", changes=edits)
         assert path.read_bytes() == text.encode()
-        assert patch_file.patch_file(context, "a.py", edits=edits) == preview
+        assert patch_file.patch_file(context, "a.py", changes=edits) == preview
         assert_spliced(text.encode(), preview, path.read_bytes())

@@ -42,7 +42,7 @@ def test_a_placeholder_does_not_replace_code(tool, buggy, form):
     elif form == "replace":
         ran = tool("patch_file", path="a.py", old=FUNCTIONS, new=lazy)
     else:
-        ran = tool("patch_file", path="a.py", edits=[{"old": "def f0[…]return 29", "new": lazy}])
+        ran = tool("patch_file", path="a.py", changes=[{"old": "def f0[…]return 29", "new": lazy}])
     assert ran.code == 1
     assert "would replace real lines" in ran.out
     assert buggy.read("a.py") == FUNCTIONS
@@ -63,7 +63,7 @@ def test_cells_are_added_and_removed_and_the_others_keep_their_outputs(tool, bug
         {"after": "a = 1", "new": "# %% [cell 2: code]\nx = (\n# %% [cell: markdown]\nWhy."},
         {"old": "# %% [cell 3: code]\nc = 3\n", "new": ""},
     ]
-    ran = tool("patch_file", path="a.ipynb", edits=edits)
+    ran = tool("patch_file", path="a.ipynb", changes=edits)
     assert "The cells have new numbers.\nCell 2: Syntax error" in ran.out
     cells = json.loads(buggy.read("a.ipynb"))["cells"]
     assert [(cell["source"], cell.get("outputs")) for cell in cells] == [
@@ -112,7 +112,7 @@ def test_encodings_are_never_mixed(tool, buggy):
     for refusal in (
         tool("patch_file", path="a.txt", old="x = 1", new="x = 'thé'"),
         tool("patch_file", path="a.txt", old="café", new="tea"),
-        tool("patch_file", path="a.txt", edits=[{"new": "thé"}]),
+        tool("patch_file", path="a.txt", changes=[{"new": "thé"}]),
         tool("write_file", path="a.txt", content="thé\n"),
     ):
         assert refusal.code == 1
