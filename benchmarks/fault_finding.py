@@ -6,8 +6,9 @@ It runs `agent fix` on each task against a scripted provider, and looks only at 
 import json
 import os
 import re
+import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -17,7 +18,7 @@ import click
 from agent.bench.attempt import AGENT
 from agent.bench.environment import task_variables
 from agent.bench.sources import Prepared, prepare
-from agent.bench.tasks import find_tasks
+from agent.bench.tasks import Task, find_tasks
 from agent.bench.trees import check_out, git
 from agent.core.outcome import split_lines
 from tests.scripted import Provider
@@ -68,9 +69,18 @@ def is_shown(fault: Fault, root: Path, request: str) -> bool:
     return False
 
 
-def first_request(task: Prepared, root: Path, test: str, settings: tuple[str, ...]) -> FirstRequest:
+def as_reported(task: Task) -> Prepared:
+    """The broken release with its own tests, all of them, and none from the fix. For pytest projects."""
+    folders = dict.fromkeys(str(Path(name).parent) for name in task.spec.test_files)
+    spec = task.spec.model_copy(
+        update={"fix": None, "test": shlex.join(["python", "-m", "pytest", *folders])}
+    )
+    return prepare(replace(task, spec=spec))
+
+
+def first_request(task: Prepared, root: Path, settings: tuple[str, ...]) -> FirstRequest:
     with Provider(lambda _: "No.") as provider, TemporaryDirectory() as home:
-        flags = ["--model", "openai/scripted", "--api-base", provider.url, "--test", test]
+        flags = ["--model", "openai/scripted", "--api-base", provider.url, "--test", task.spec.test or ""]
         flags += [f"--set={setting}" for setting in ("max_handbacks=0", *settings)]
         done = subprocess.run(
             [*AGENT, "fix", task.spec.problem, *flags],
@@ -93,7 +103,7 @@ def first_request(task: Prepared, root: Path, test: str, settings: tuple[str, ..
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help='JSON: for each task, a list of {"path", "start", "end"}. By default, all that its fix changes.',
 )
-@click.option("--report-only", is_flag=True, help="Hide the failure: the test command is one that passes.")
+@click.option("--report-only", is_flag=True, help="Leave out the tests that show the fault.")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A policy setting.")
 def main(paths: tuple[str, ...], lines: Path | None, report_only: bool, settings: tuple[str, ...]) -> None:
     known = json.loads(lines.read_text(encoding="utf-8-sig")) if lines else {}
@@ -107,9 +117,10 @@ def main(paths: tuple[str, ...], lines: Path | None, report_only: bool, settings
             raise click.ClickException(f"{lines} has no lines for {task.id}.")
         with TemporaryDirectory() as folder:
             root = Path(folder).resolve()
-            check_out(prepared.tree, root)
+            start = as_reported(task) if report_only else prepared
+            check_out(start.tree, root)
             faults = [Fault(**row) for row in known[task.id]] if lines else faults_from_fix(prepared, root)
-            request = first_request(prepared, root, "true" if report_only else task.spec.test, settings)
+            request = first_request(start, root, settings)
             shown = any(is_shown(fault, root, request.text) for fault in faults)
         found += shown
         sizes.append(request.tokens)

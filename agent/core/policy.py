@@ -38,6 +38,8 @@ class Policy(Schema):
     open_with_failure: bool = True
     opening_code_tokens: NonNegativeInt = 1500
     opening_coverage_seconds: NonNegativeInt = 15
+    opening_similar_tests: bool = True
+    opening_runs_example: bool = True
     opening_skips_unrelated: bool = True
     opening_places: NonNegativeInt = 3
     opening_feature_tokens: NonNegativeInt = 800

@@ -46,15 +46,52 @@ def shown(events):
     return [event.outcome.text for event in events if isinstance(event, Observation) and event.shown]
 
 
-@pytest.mark.parametrize("seconds", [60, 0])
-def test_coverage_finds_code_that_no_name_leads_to(farthing, repo, seconds):
+def write_table(repo, expected):
+    """A project in which only a run shows that `look_up` leads to `zq` or `zr`."""
     repo.write("table.py", "import hidden\n\n\ndef look_up(key):\n    return vars(hidden)['z' + key]()\n")
-    repo.write("hidden.py", "def zq():\n    a = 1\n    b = a\n    return b + 40\n")
+    functions = [
+        f"def {name}():\n    a = 1\n    b = a\n    return b + {n}\n" for name, n in (("zq", 40), ("zr", 70))
+    ]
+    repo.write("hidden.py", "\n\n".join(functions))
     repo.write(
         "test_table.py",
         "import unittest\n\nimport table\n\n\nclass T(unittest.TestCase):\n"
-        "    def test_it(self):\n        self.assertEqual(table.look_up('q'), 42)\n",
+        f"    def test_quince(self):\n        self.assertEqual(table.look_up('q'), {expected})\n",
     )
+
+
+@pytest.mark.parametrize("is_on", ["true", "false"])
+def test_a_passing_test_that_resembles_the_report_leads_to_the_code(farthing, repo, is_on):
+    write_table(repo, 41)
+    flags = ("--set", f"opening_similar_tests={is_on}")
+    run = farthing.fix(["No."], *flags, task="The quince is wrong.", test=UNITTEST)
+
+    assert ("return b + 40" in run.text(0)) == (is_on == "true")
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize(
+    ("settings", "runs"),
+    [
+        ('approve = "all"', True),
+        ('approve = "edits"', False),
+        ('approve = "all"\nsandbox = "off"', False),
+        ('approve = "all"\nsandbox_network = true', False),
+        ('approve = "all"\ndeny = ["python *"]', False),
+    ],
+)
+def test_a_reports_example_runs_only_where_anything_may_and_sealed_off(farthing, repo, settings, runs):
+    write_table(repo, 41)
+    farthing.configure(settings)
+    task = "This is wrong:\n```python\nimport table\ntable.look_up('r')\n```"
+    run = farthing.fix(["No."], task=task, test=UNITTEST)
+
+    assert ("return b + 70" in run.text(0)) == runs
+
+
+@pytest.mark.parametrize("seconds", [60, 0])
+def test_coverage_finds_code_that_no_name_leads_to(farthing, repo, seconds):
+    write_table(repo, 42)
     flags = (*ONE_REQUEST, "--set", f"opening_coverage_seconds={seconds}")
     run = farthing.fix(["No."], *flags, task="Fix it.", test=UNITTEST)
 

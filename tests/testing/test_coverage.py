@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from agent.core.outcome import Failure, Location
-from agent.testing.coverage.base import Coverage
+from agent.testing.coverage.base import Coverage, Wanted
 from agent.testing.coverage.base import tests_only as narrowed
 from agent.testing.coverage.measure import measure
 from tests.driver import PYTEST
@@ -32,7 +32,7 @@ def record(context, command, name, file="test_sign.py", seconds=60):
     root = context.paths.root
     failures = [Failure(name, locations=(Location(file, 1),))]
     files = [path.name for path in root.iterdir()]
-    return asyncio.run(measure(context.workspace.shell, root, command, failures, files, seconds))
+    return asyncio.run(measure(context.workspace.shell, root, command, Wanted(failures), files, seconds))
 
 
 @pytest.fixture
@@ -54,15 +54,15 @@ def project(repo):
 def test_each_python_test_has_its_own_lines_and_the_tree_stays_as_it_was(project, context, command, name):
     coverage = record(context, command, name)
 
-    assert [run["sign.py"] for run in coverage.failing] == [{2, 3}]
-    assert [run["sign.py"] for run in coverage.passing] == [{2, 4}]
+    assert [run["sign.py"] for run in coverage.wanted] == [{2, 3}]
+    assert [run["sign.py"] for run in coverage.others] == [{2, 4}]
     assert project.git("status", "--porcelain") == ""
 
 
 def test_a_test_that_passes_the_second_time_is_no_evidence(project, context):
     project.write("sign.py", SIGN.replace("return 1", "return -1", 1))
 
-    assert record(context, PYTEST, IN_PYTEST).failing == []
+    assert record(context, PYTEST, IN_PYTEST).wanted == []
 
 
 def test_a_run_that_hangs_is_ended_at_the_limit(project, context):
@@ -71,12 +71,32 @@ def test_a_run_that_hangs_is_ended_at_the_limit(project, context):
     assert record(context, PYTEST, IN_PYTEST, seconds=0.5) == Coverage()
 
 
-@pytest.mark.needs("bwrap")
-def test_in_the_sandbox_a_test_cannot_write_to_the_repository(project, context):
-    writing = "import contextlib\n\nwith contextlib.suppress(OSError):\n    open('made.txt', 'w').close()\n"
-    project.write("conftest.py", writing)
+def attempting(*statements):
+    tries = "".join(f"with contextlib.suppress(OSError):\n    {each}\n" for each in statements)
+    return f"import contextlib, os, shutil, tempfile\n\n{tries}"
 
-    assert record(context, PYTEST, IN_PYTEST).failing
+
+def test_a_python_test_cannot_change_the_repository_but_has_its_temporary_files(project, context):
+    changes = [
+        "open('made.txt', 'w')",
+        "os.remove('data/a')",
+        "os.rename('data', 'b')",
+        "shutil.rmtree('data')",
+    ]
+    temporary = "with tempfile.TemporaryDirectory() as folder:\n    open(folder + '/a', 'w').close()\n"
+    project.write("conftest.py", attempting(*changes) + temporary)
+    project.write("data/a", "kept")
+    project.commit()
+
+    assert record(context, PYTEST, IN_PYTEST).wanted
+    assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.needs("bwrap")
+def test_in_the_sandbox_no_program_can_write_to_the_repository(project, context):
+    project.write("conftest.py", attempting("os.system('touch made.txt')"))
+
+    assert record(context, PYTEST, IN_PYTEST).wanted
     assert not (project.root / "made.txt").exists()
 
 
@@ -92,8 +112,8 @@ def test_each_node_test_has_its_own_lines(repo, context):
     )
     coverage = record(context, "node --test", "negative", "sign.test.js")
 
-    assert [run["sign.js"] & {3, 5} for run in coverage.failing] == [{3}]
-    assert [run["sign.js"] & {3, 5} for run in coverage.passing] == [{5}]
+    assert [run["sign.js"] & {3, 5} for run in coverage.wanted] == [{3}]
+    assert [run["sign.js"] & {3, 5} for run in coverage.others] == [{5}]
 
 
 @pytest.mark.needs("go")
@@ -110,8 +130,8 @@ def test_each_go_test_has_its_own_lines(repo, context):
     )
     coverage = record(context, "go test ./...", "TestNegative", "sign_test.go", seconds=120)
 
-    assert [run["sign.go"] & {5, 7} for run in coverage.failing] == [{5}]
-    assert [run["sign.go"] & {5, 7} for run in coverage.passing] == [{7}]
+    assert [run["sign.go"] & {5, 7} for run in coverage.wanted] == [{5}]
+    assert [run["sign.go"] & {5, 7} for run in coverage.others] == [{7}]
 
 
 @pytest.mark.parametrize(

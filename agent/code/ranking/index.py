@@ -78,6 +78,11 @@ class Index:
     def names(self) -> list[str]:
         return self._nearby.names
 
+    @property
+    def is_whole(self) -> bool:
+        """False in a large repository, of which `names` holds only a part."""
+        return self._nearby.is_whole
+
     @cached_property
     def modules(self) -> set[str]:
         """The names by which the files of source are imported."""
@@ -155,9 +160,9 @@ class Index:
         return [name for name in names if language_of(name) and not name.endswith((".pyi", ".d.ts"))]
 
     def _read(self, names: list[str], budget: int) -> list[Piece]:
-        if not (self._nearby.is_whole and self._fit(names, budget)):
+        if not (self.is_whole and self._fit(names, budget)):
             names = self._nearest_first(names)
-            budget = round(budget * (_SHARE_IF_TOO_LONG if self._nearby.is_whole else _SHARE_IF_TOO_MANY))
+            budget = round(budget * (_SHARE_IF_TOO_LONG if self.is_whole else _SHARE_IF_TOO_MANY))
         pieces: list[Piece] = []
         for name in names:
             if budget <= 0:

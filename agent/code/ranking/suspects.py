@@ -20,6 +20,7 @@ Scores = dict[Piece, float]
 
 TASK_CHARACTERS = 6000
 _MOST_FAILURES = 4
+_MOST_SIMILAR = 4
 _MESSAGE_CHARACTERS = 600
 _MOST_FOLLOWED = 12
 _HOPS = 3
@@ -33,6 +34,7 @@ _IN_CLASS = 0.6
 _FRAME = 0.9
 _REACHED = 0.8
 _EXECUTED = 2.0
+_EXECUTED_BY_SIMILAR = 1.0
 # What is left of a score after one step along a reference.
 _PER_HOP = 0.7
 _NOT_EXECUTED = 0.3
@@ -53,8 +55,10 @@ class Evidence:
     task: str
     failures: tuple[Failure, ...] = ()
     failing: Sequence[Executed] = ()
-    """What each of some failing tests executed."""
+    """What each of some failing tests executed, or what stands in for them."""
     passing: Sequence[Executed] = ()
+    by_likeness: bool = False
+    """`failing` holds tests that pass and only resemble the task, which is weaker evidence."""
 
 
 @dataclass(frozen=True)
@@ -96,13 +100,15 @@ def rank(index: Index, evidence: Evidence) -> list[Suspect]:
     scores = _sum((scores, 1), (reached, _REACHED))
 
     executed = _by_execution(index, suspicion)
-    if executed:
+    if executed and evidence.by_likeness:
+        scores = _sum((scores, 1), (executed, _EXECUTED_BY_SIMILAR))
+    elif executed:
         for piece in scores:
             # The body of a class runs on import, so no test is seen to execute it.
             if piece not in executed and (piece.is_callable or piece not in named):
                 scores[piece] *= _NOT_EXECUTED
         scores = _sum((scores, 0.6), (executed, _EXECUTED))
-    _add_values(index, scores, words, evidence.failing if executed else ())
+    _add_values(index, scores, words, evidence.failing if executed and not evidence.by_likeness else ())
 
     suspects = []
     for piece, score in scores.items():
@@ -118,6 +124,15 @@ def task_query(task: str) -> dict[str, float]:
     for term in set(terms(" ".join(names_in(task)))) & query.keys():
         query[term] *= 1.3
     return query
+
+
+def similar_tests(index: Index, task: str) -> list[Piece]:
+    """The tests that share the most with a report. What only they execute is the feature that it is about."""
+    scores = index.tests.scores(task_query(task[:TASK_CHARACTERS]))
+    tests = {
+        piece: score for piece, score in scores.items() if piece.is_callable and "test" in piece.name.lower()
+    }
+    return list(_best(tests, _MOST_SIMILAR))
 
 
 def _by_words(index: Index, task: str, messages: str, tests: list[Piece]) -> Scores:

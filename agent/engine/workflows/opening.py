@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from itertools import takewhile
 from typing import TextIO
@@ -14,12 +13,10 @@ from agent.code.ranking.suspects import Evidence
 from agent.core.hints import hint
 from agent.core.outcome import Code, Failure, Outcome, Part, split_lines
 from agent.core.resources import phrases
-from agent.engine.changes import current_task
 from agent.engine.runtime import Runtime
+from agent.engine.workflows.evidence import gather_evidence, related_failures
 from agent.engine.workflows.related import Related, find_related, find_unseen
-from agent.events import Event, FilesChanged, Observation, Reply, Result
-from agent.testing.coverage.base import Coverage
-from agent.testing.coverage.measure import measure
+from agent.events import Event, Observation, Reply, Result
 from agent.testing.logs.compact import compact_file
 
 _LISTING_TOKENS = 250
@@ -48,8 +45,9 @@ async def open_with_tests(runtime: Runtime) -> Outcome:
     related = Related()
     if policy.open_with_failure and policy.opening_code_tokens:
         index = _index(runtime, outcome.tests.failures)
-        evidence = await gather_evidence(runtime, index, outcome.tests.failures)
-        if evidence.failures or not _has_replied(runtime):
+        failures = await related_failures(runtime, index, _task(runtime), outcome.tests.failures)
+        if failures or not _has_replied(runtime):
+            evidence = await gather_evidence(runtime, index, _task(runtime), failures)
             related = await asyncio.to_thread(find_related, index, evidence, policy, outcome.text)
             parts += _with_listing(runtime, index, related)
         else:
@@ -99,33 +97,6 @@ def protect_failing_tests(runtime: Runtime, failures: tuple[Failure, ...]) -> No
 async def unrelated_to_task(runtime: Runtime, failures: Sequence[Failure]) -> list[Failure]:
     """Those that are clearly about something else. Ask before any edit: it reads the lines that they name."""
     return await asyncio.to_thread(unrelated_failures, _index(runtime, failures), _task(runtime), failures)
-
-
-async def gather_evidence(runtime: Runtime, index: Index, failures: tuple[Failure, ...]) -> Evidence:
-    """The task, the failures that have to do with it, and what their tests execute."""
-    task = _task(runtime)
-    if runtime.policy.opening_skips_unrelated:
-        unrelated = await asyncio.to_thread(unrelated_failures, index, task, failures)
-        failures = tuple(failure for failure in failures if failure not in unrelated)
-    coverage = await _coverage(runtime, index, failures)
-    return Evidence(task, failures, coverage.failing, coverage.passing)
-
-
-async def _coverage(runtime: Runtime, index: Index, failures: tuple[Failure, ...]) -> Coverage:
-    seconds = runtime.policy.opening_coverage_seconds
-    command = runtime.suite.command
-    if not (failures and seconds and command):
-        return Coverage()
-    shell = runtime.workspace.shell
-    wrote_files = any(isinstance(event, FilesChanged) for event in current_task(runtime.recorder.events))
-    if wrote_files and not shell.is_confined:
-        # Only the sandbox could keep these tests from changing the tree a second time.
-        return Coverage()
-    runtime.show_progress("Finding the code that the failing tests execute")
-    files = await asyncio.to_thread(lambda: index.names)
-    # In the sandbox the repository is read-only for this run, so there is nothing to watch for.
-    async with nullcontext() if shell.is_confined else runtime.tracker.testing():
-        return await measure(shell, runtime.workspace.root, command, failures, files, seconds)
 
 
 async def _find_unseen(runtime: Runtime, index: Index) -> Related:

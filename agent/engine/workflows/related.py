@@ -40,7 +40,7 @@ class Related:
 def find_related(index: Index, evidence: Evidence, policy: Policy, report: str = "") -> Related:
     """`report` is what the model is told of the failures anyway."""
     suspects = rank(index, evidence)
-    if evidence.failures or evidence.failing:
+    if evidence.failures or (evidence.failing and not evidence.by_likeness):
         return _for_failures(index, evidence, suspects, policy, report)
     if not suspects or suspects[0].score < _FAINT:
         return Related()
@@ -67,6 +67,8 @@ def _for_failures(
     tests = show_failing_tests(index, evidence.failures, report, cap // 4)
     sources = show_suspects(suspects[:_MOST_WITH_FAILURES], cap - tests.tokens)
     places = _places(suspects, sources, policy.opening_places)
+    if policy.opening_places and not evidence.failures:
+        places += _place_of_tests(index, evidence.task[:TASK_CHARACTERS], suspects)
     return _related(sources, places, is_clear=True, tests=tests.code())
 
 

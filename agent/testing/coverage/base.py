@@ -14,11 +14,23 @@ _PREPARATIONS = ("cd", "export", "source", ".", "set")
 
 
 @dataclass(frozen=True)
-class Coverage:
-    """What each of some failing tests and some passing tests executed."""
+class Wanted:
+    """What is to be recorded, beside a sample of the other tests."""
 
-    failing: list[Executed] = field(default_factory=list)
-    passing: list[Executed] = field(default_factory=list)
+    failures: Sequence[Failure] = ()
+    similar: Sequence[str] = ()
+    """Python tests that pass, as `Class.method` or `function`."""
+    example: str = ""
+    """Python source."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What each of the wanted tests, each of some passing tests, and the example executed."""
+
+    wanted: list[Executed] = field(default_factory=list)
+    others: list[Executed] = field(default_factory=list)
+    example: Executed = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class Job:
     root: Path
     command: str
     """The test command, without the steps that neither prepare the shell nor run the tests."""
-    failures: Sequence[Failure]
+    wanted: Wanted
     files: Sequence[str]
     """The repository's files."""
     folder: Path

@@ -20,7 +20,7 @@ def applies(job: Job) -> bool:
 
 
 def script(job: Job) -> str:
-    failing = [failure.name for failure in job.failures]
+    failing = [failure.name for failure in job.wanted.failures]
     package, tests = _package_of(job, failing[0].partition("/")[0])
     failing = [name for name in failing if name.partition("/")[0] in tests]
     passing = nearest_passing(tests, {name.partition("/")[0] for name in failing}, _MOST_PASSING)

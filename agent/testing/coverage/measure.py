@@ -2,29 +2,29 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent.core.errors import ToolError
-from agent.core.outcome import Failure
 from agent.testing.coverage import go, node, python
-from agent.testing.coverage.base import Coverage, Job, tests_only
+from agent.testing.coverage.base import Coverage, Job, Wanted, tests_only
 from agent.workspace.shell import Shell
 
 _RECORDERS = (go, node, python)
 
 
 async def measure(
-    shell: Shell, root: Path, command: str, failures: Sequence[Failure], files: Sequence[str], seconds: float
+    shell: Shell, root: Path, command: str, wanted: Wanted, files: Sequence[str], seconds: float
 ) -> Coverage:
     """Whatever could be recorded within the time limit, which may be nothing."""
     narrowed = tests_only(command)
-    failures = [failure for failure in failures if not failure.stands_in]
-    if narrowed is None or not failures:
+    if narrowed is None:
         return Coverage()
+    failures = [failure for failure in wanted.failures if not failure.stands_in]
     with TemporaryDirectory(prefix="farthing-coverage-", ignore_cleanup_errors=True) as folder:
-        job = Job(root, narrowed, failures, files, Path(folder), seconds)
-        recorder = next((each for each in _RECORDERS if each.applies(job)), None)
+        job = Job(root, narrowed, replace(wanted, failures=failures), files, Path(folder), seconds)
+        recorder = next((each for each in (_RECORDERS if failures else [python]) if each.applies(job)), None)
         if recorder is None:
             return Coverage()
         try:

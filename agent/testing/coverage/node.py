@@ -32,7 +32,7 @@ def script(job: Job) -> str:
     file = _test_file(job) or ""
     source = (job.root / file).read_text(encoding="utf-8", errors="replace")
     titles = [title for _, title in _TITLE.findall(source)]
-    all_failing = [failure.name for failure in job.failures]
+    all_failing = [failure.name for failure in job.wanted.failures]
     failing = [name for name in all_failing if name in titles] or all_failing
     passing = nearest_passing(titles, set(all_failing), _MOST_PASSING)
     lines = []
@@ -50,7 +50,7 @@ def script(job: Job) -> str:
 
 def _test_file(job: Job) -> str | None:
     """The outermost frame in the repository is the test's own."""
-    for place in (place for failure in job.failures for place in failure.locations):
+    for place in (place for failure in job.wanted.failures for place in failure.locations):
         name = place.path.removeprefix("file://").removeprefix(f"{job.root}/")
         if name in job.files and name.endswith((".js", ".mjs", ".cjs")):
             return name

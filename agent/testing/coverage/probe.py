@@ -1,6 +1,6 @@
 """Runs inside the user's Python, as `sitecustomize` and as a pytest plugin, from a temporary folder.
 
-It narrows a run to some failing tests and a sample of passing ones, and writes the lines that each executes
+It narrows a run to some wanted tests and a sample of the others, and writes the lines that each executes
 to a file of JSON lines beside itself. It has to work on Python 3.8 with the standard library alone.
 
 PYTEST_DONT_REWRITE: without this word pytest warns that the module is loaded already, and a project may
@@ -10,11 +10,13 @@ turn warnings into errors.
 from __future__ import annotations
 
 import atexit
+import errno
 import json
 import os
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
@@ -24,6 +26,8 @@ _FOLDER = Path(__file__).parent
 _CURRENT_TEST = "FARTHING_PROBED_TEST"
 # A test that runs more lines than this is in a loop, and has shown what it executes.
 _MOST_STEPS = 500_000
+# Audit events that change a folder, each with the number of its arguments that are paths.
+_CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.rename": 2, "shutil.rmtree": 1}
 # To explain a failure, runners print and compare the project's objects. Only failing tests run that code.
 _REPORTERS = (
     "_pytest/assertion/util.py",
@@ -94,7 +98,8 @@ class Probe:
 
     def __init__(self) -> None:
         self._orders = json.loads((_FOLDER / "orders.json").read_text(encoding="utf-8"))
-        self.tracer = Tracer(self._orders["root"])
+        self.root: str = self._orders["root"]
+        self.tracer = Tracer(self.root)
         self.under_pytest = False
         self.failed = False
 
@@ -102,21 +107,43 @@ class Probe:
         """A runner puts the parameters of a subtest after the name."""
         return any(known == name or known.startswith(name + " ") for known in self._orders["failing"])
 
+    def is_wanted(self, name: str) -> bool:
+        """A failing test or, where none fails, one that resembles the task."""
+        dotted = name.partition("[")[0].replace("::", ".")
+        return self.is_failing(name) or any(dotted.endswith("." + each) for each in self._orders["similar"])
+
     def is_late(self) -> bool:
         return bool(time.time() > self._orders["deadline"])
 
     def choose(self, tests: list[Any], name_of: Callable[[Any], str]) -> list[Any]:
-        """Passing tests come from beside the failing ones, which they resemble, and from all over."""
-        failing = [at for at, test in enumerate(tests) if self.is_failing(name_of(test))]
-        passing = sorted(set(range(len(tests))).difference(failing))
-        failing = _spread(failing, self._orders["most_failing"])
-        if not failing:
+        """The other tests come from beside the wanted ones, which they resemble, and from all over."""
+        wanted = [at for at, test in enumerate(tests) if self.is_wanted(name_of(test))]
+        others = sorted(set(range(len(tests))).difference(wanted))
+        wanted = _spread(wanted, self._orders["most_wanted"])
+        if not (self.run_example() or wanted):
             return []
-        half = self._orders["most_passing"] // 2
-        by_distance = sorted(passing, key=lambda at: min(abs(at - other) for other in failing))
+        half = self._orders["most_others"] // 2
+        by_distance = sorted(others, key=lambda at: min(abs(at - other) for other in wanted or [0]))
         sample = by_distance[:half] + _spread(sorted(by_distance[half:]), half)
-        # One passing test goes first, or set-up that happens only once would be blamed on a failing one.
-        return [tests[at] for at in sample[:1] + failing + sample[1:]]
+        # One other test goes first, or set-up that happens only once would be blamed on a wanted one.
+        return [tests[at] for at in sample[:1] + wanted + sample[1:]]
+
+    def run_example(self) -> bool:
+        """Records it as the test with no name. One that cannot run as it stands is no evidence."""
+        if not self._orders["example"]:
+            return False
+        is_usable = True
+        self.tracer.start()
+        try:
+            exec(compile(self._orders["example"], "<example>", "exec"), {"__name__": "__main__"})
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            is_missing_something = isinstance(error, (NameError, ImportError, OSError))
+            is_usable = not (is_missing_something and frames[-1].filename == "<example>")
+        lines = self.tracer.stop()
+        if is_usable:
+            self.write({"test": "", "lines": lines})
+        return is_usable
 
     def begin(self, name: str) -> None:
         os.environ[_CURRENT_TEST] = name
@@ -128,7 +155,7 @@ class Probe:
         os.environ.pop(_CURRENT_TEST, None)
         # A test that does not do what it did in the real run is no evidence.
         if self.failed == self.is_failing(name):
-            self.write({"test": name, "failed": self.failed, "lines": lines})
+            self.write({"test": name, "wanted": self.is_wanted(name), "lines": lines})
 
     def write(self, record: dict[str, Any]) -> None:
         with (_FOLDER / f"{os.getpid()}.jsonl").open("a", encoding="utf-8") as file:
@@ -222,8 +249,26 @@ def _watch_unittest(probe: Probe) -> None:
     setattr(unittest.TextTestRunner, "run", run_chosen)  # noqa: B010
 
 
+def _refuse_writes(root: str) -> None:
+    """As the sandbox would: a part of the suite must not overwrite what the whole of it left."""
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            paths = arguments[:1]
+        elif event in _CHANGES and arguments[-1] in (-1, None):  # Otherwise it is relative to an open folder.
+            paths = arguments[: _CHANGES[event]]
+        else:
+            return
+        for path in (os.path.realpath(os.fsdecode(each)) for each in paths if not isinstance(each, int)):
+            if path.startswith(root + os.sep) and not path.startswith(os.path.realpath(_FOLDER)):
+                raise PermissionError(errno.EROFS, "Read-only while coverage is recorded", path)
+
+    sys.addaudithook(audit)
+
+
 def install() -> None:
     """Called as each Python process starts. What a test's child process executes counts for that test."""
+    _refuse_writes(_probe.root)
     parent = os.environ.get(_CURRENT_TEST)
     if parent is None:
         _watch_unittest(_probe)

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent.testing.command import steps
-from agent.testing.coverage.base import Coverage, Executed, Job
+from agent.testing.coverage.base import Coverage, Executed, Job, running_step
 
-_MOST_FAILING = 6
-_MOST_PASSING = 80
+_MOST_WANTED = 6
+_MOST_OTHERS = 80
 # No test starts after this share of the time limit, so that the runner can tear its fixtures down.
 _WORKING_SHARE = 0.6
 # Ours hides any other sitecustomize, such as a distribution's, so it runs that one too.
@@ -27,17 +27,25 @@ farthing_probe.install()
 
 
 def applies(job: Job) -> bool:
-    places = [place.path for failure in job.failures for place in failure.locations]
-    places += [failure.name.partition("::")[0] for failure in job.failures]
+    if not job.wanted.failures:
+        # With no traceback to tell the language by, the command itself must show that it is Python's.
+        step = running_step(job.command)
+        runner = step.runner() if step else None
+        is_python = runner is not None and runner[0] in ("pytest", "unittest")
+        return is_python and bool(job.wanted.similar or job.wanted.example)
+    places = [place.path for failure in job.wanted.failures for place in failure.locations]
+    places += [failure.name.partition("::")[0] for failure in job.wanted.failures]
     return any(place.endswith(".py") for place in places)
 
 
 def script(job: Job) -> str:
     orders = {
         "root": str(job.root),
-        "failing": [failure.name for failure in job.failures],
-        "most_failing": _MOST_FAILING,
-        "most_passing": _MOST_PASSING,
+        "failing": [failure.name for failure in job.wanted.failures],
+        "similar": list(job.wanted.similar),
+        "example": job.wanted.example,
+        "most_wanted": _MOST_WANTED,
+        "most_others": _MOST_OTHERS,
         "deadline": time.time() + job.seconds * _WORKING_SHARE,
     }
     (job.folder / "orders.json").write_text(json.dumps(orders), encoding="utf-8")
@@ -63,7 +71,7 @@ def _keeping_on_path(command: str, folder: str) -> str:
 
 def read(job: Job) -> Coverage:
     executed: dict[str, Executed] = {}
-    failed: dict[str, bool] = {}
+    wanted: dict[str, bool] = {}
     for file in sorted(job.folder.glob("*.jsonl")):
         for line in file.read_text(encoding="utf-8").splitlines():
             # The time limit may have cut the last line short.
@@ -71,9 +79,10 @@ def read(job: Job) -> Coverage:
                 record = json.loads(line)
                 for path, numbers in record["lines"].items():
                     executed.setdefault(record["test"], {}).setdefault(path, set()).update(numbers)
-                if "failed" in record:
-                    failed[record["test"]] = record["failed"]
+                if "wanted" in record:
+                    wanted[record["test"]] = record["wanted"]
     return Coverage(
-        failing=[lines for test, lines in executed.items() if failed.get(test) is True],
-        passing=[lines for test, lines in executed.items() if failed.get(test) is False],
+        wanted=[lines for test, lines in executed.items() if wanted.get(test) is True],
+        others=[lines for test, lines in executed.items() if wanted.get(test) is False],
+        example=executed.get("", {}),
     )

@@ -1,6 +1,7 @@
 import pytest
 
 from agent.code.ranking import nearby
+from agent.code.ranking.examples import python_example
 from agent.code.ranking.features import asks_for_feature
 from agent.code.ranking.index import Index
 from agent.code.ranking.overview import overview
@@ -148,3 +149,19 @@ def test_the_listing_stays_small_and_puts_the_source_before_the_tests():
         "tests/: test_a.py",
     ]
     assert count_tokens(overview([f"folder{n}/a.py" for n in range(5000)], 250)) < 260
+
+
+@pytest.mark.parametrize(
+    ("report", "example"),
+    [
+        ("See:\r\n```python\r\nimport a\r\na.f(1)\r\n```\r\n```sh\r\nrm(x)\r\n```", "import a\na.f(1)"),
+        (
+            "See:\n\n    >>> for n in a.f():\n    ...     n\n    3\n\nIt should be 4.",
+            "for n in a.f():\n    n",
+        ),
+        ("It happens with `a.delete_all()` too.", ""),
+        ("```\nValueError: f(1) is bad\n```", ""),
+    ],
+)
+def test_only_python_that_is_set_apart_is_an_example(report, example):
+    assert python_example(report) == example
