@@ -41,7 +41,10 @@ def fix(task: str | None, log: TextIO | None, patch: Path | None, as_json: bool,
         raise click.UsageError("The task and --log cannot both come from standard input.")
     if as_json and str(patch) == "-":
         raise click.UsageError("--json and --patch cannot both go to standard output.")
-    # Opened only when written, so that the run does not find it in the repository.
-    file: Any = patch and click.open_file(str(patch), "wb", lazy=True)
+    file: Any = None
+    if patch:
+        # Opened only when written, so that the run does not find it in the repository.
+        file = click.open_file(str(patch), "wb", lazy=True)
     with file or nullcontext():
-        return run_headless(Job("fix", task, Flags(flags), as_json, log, file)).exit_code
+        result = run_headless(Job("fix", task, Flags(flags), as_json, log, file))
+    return result.exit_code

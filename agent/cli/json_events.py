@@ -41,7 +41,9 @@ def public_fields(event: Event) -> dict[str, Any] | None:
         return None
     if isinstance(event, Delegated):
         inner = public_fields(event.event)
-        return inner and {"type": event.type, "session": event.session, "event": inner}
+        if inner is None:
+            return None
+        return {"type": event.type, "session": event.session, "event": inner}
     fields = as_dict(event)
     if isinstance(event, CallStarted | ToolResult):
         del fields["traits"]
