@@ -20,7 +20,8 @@ QUESTION = "def add(a, b):\n    return a - b\n\n" * 30 + "Explain at length what
 
 async def with_peak_memory(work):
     """In GB, without mapped files, which the system can take back."""
-    task, peak = asyncio.ensure_future(work), 0
+    task = asyncio.ensure_future(work)
+    peak = 0
     while not task.done():
         for child in psutil.Process().children():
             with suppress(psutil.Error):

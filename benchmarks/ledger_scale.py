@@ -35,7 +35,8 @@ def build(home: Path, requests: int) -> None:
         with database.transaction() as connection:
             for copy in range(copies):
                 when = timestamp(datetime.now(UTC) - timedelta(days=365 * (copies - copy) / copies))
-                name, repository = f"{copy:012x}", "/repo" + "x" * (copy % 10)
+                name = f"{copy:012x}"
+                repository = "/repo" + "x" * (copy % 10)
                 row = (name, repository, when, when)
                 connection.execute("INSERT INTO sessions VALUES (?, NULL, ?, 'fix', ?, ?)", row)
                 connection.execute(

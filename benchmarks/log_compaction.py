@@ -42,10 +42,12 @@ def token_table(folder: Path) -> None:
         context = tool_context(folder)
         context.suite.command = f"cat out.log; exit {expected['exit_code']}"
         text = asyncio.run(run_test(context)).text
-        theirs, ours = count_tokens(raw.decode()), count_tokens(text)
+        theirs = count_tokens(raw.decode())
+        ours = count_tokens(text)
         kept = sum(needed in text for needed in expected["must_keep"])
         print(f"| {name} | {theirs:,} | {ours} | {kept}/{len(expected['must_keep'])} |")
-        raw_total, our_total = raw_total + theirs, our_total + ours
+        raw_total = raw_total + theirs
+        our_total = our_total + ours
     print(f"| all | {raw_total:,} | {our_total:,} ({our_total / raw_total:.1%}) | |")
 
 
@@ -56,7 +58,8 @@ def peak_memory() -> float:
 def measure(path: Path) -> tuple[float, float]:
     """Processor seconds, and the growth of the peak of memory."""
     compact("load the tokenizer " * 100, 10)
-    memory, started = peak_memory(), time.process_time()
+    memory = peak_memory()
+    started = time.process_time()
     with path.open() as file:
         compact_file(file, 600)
     return time.process_time() - started, peak_memory() - memory

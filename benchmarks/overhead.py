@@ -77,7 +77,8 @@ def long_session(home: Path) -> None:
     )
     ends = [(datetime.fromisoformat(stamp).timestamp(), waited) for stamp, waited in rows]
     ours = [end - waited - before for (before, _), (end, waited) in itertools.pairwise(ends)]
-    early, late = statistics.mean(ours[10:30]), statistics.mean(ours[STEPS - 20 : STEPS])
+    early = statistics.mean(ours[10:30])
+    late = statistics.mean(ours[STEPS - 20 : STEPS])
     print(f"our time per step: {early * 1e3:.0f} ms around step 20, {late * 1e3:.0f} ms up to step {STEPS}")
 
 

@@ -56,7 +56,8 @@ def main(
     if not can_hide():
         raise SystemExit("mini-swe-agent has no sandbox of its own, so this needs bubblewrap.")
     with Database() as database:
-        store, arm = Store(database), f"mini-swe-agent {peers.MINI_VERSION}"
+        store = Store(database)
+        arm = f"mini-swe-agent {peers.MINI_VERSION}"
         done = {run.key for run in store.runs(name) if run.graded}
         profile = describe_model(model, load_settings(database.path.parent, {"api_base": api_base}).settings)
         queue = product(find_tasks(paths or ["small"]), range(1, repeats + 1))
@@ -86,11 +87,14 @@ async def _attempt(
     keep: Path | None,
 ) -> Run:
     prepared = await asyncio.to_thread(prepare, task)
-    before, sampling = await check_task(prepared), profile.sampling
+    before = await check_task(prepared)
+    sampling = profile.sampling
     options = [*(_TEXT_CALLS if text_calls else ["mini.yaml"]), *config, f"agent.step_limit={steps}"]
     options += [f"model.model_kwargs.{key}={value}" for key, value in sampling.items()]
     with TemporaryDirectory(prefix="peer") as scratch:
-        root, trajectory, output = Path(scratch, "repo"), Path(scratch, "run.json"), bytearray()
+        root = Path(scratch, "repo")
+        trajectory = Path(scratch, "run.json")
+        output = bytearray()
         check_out(prepared.tree, root)
         # Farthing is given the test command by a flag.
         argv = peers.mini(f"{task.spec.problem}\n\nThe tests run with: {task.spec.test}", run.model)

@@ -23,8 +23,10 @@ from agent.ledger.database import Database
 from agent.settings.schema import Settings
 from tests.scripted import Provider, call, turn
 
-MESSAGES, STEPS_EACH = 50, 10
-STARTS, KEYS = 5, 100
+MESSAGES = 50
+STEPS_EACH = 10
+STARTS = 5
+KEYS = 100
 ANSWER = "Found it in `values.py`:\n\n- one\n- two\n\n```python\ndef value():\n    return 1\n```\n"
 IMPORT_LITELLM = """
 import os, time
@@ -37,7 +39,9 @@ print(time.perf_counter() - started)
 
 class Terminal:
     def __init__(self, descriptor: int, process: psutil.Process, started: float):
-        self._descriptor, self._process, self.started = descriptor, process, started
+        self._descriptor = descriptor
+        self._process = process
+        self.started = started
 
     def wait_for(self, text: str) -> float:
         """The moment at which the text is written to the screen."""
@@ -104,12 +108,14 @@ async def record(root: Path, settings: Settings) -> str:
 
 
 def first_paint(flags: list[str]) -> None:
-    paints, imports = [], []
+    paints = []
+    imports = []
     for _ in range(STARTS):
         with program(*flags) as terminal:
             paints.append(terminal.wait_for("@ files") - terminal.started)
         imports.append(float(subprocess.check_output([sys.executable, "-c", IMPORT_LITELLM])))
-    paint, litellm = median(paints), median(imports)
+    paint = median(paints)
+    litellm = median(imports)
     print(f"first paint {paint:.2f} s, litellm's import {litellm:.2f} s: {paint / litellm:.2f} (target 0.25)")
 
 

@@ -132,7 +132,8 @@ def _clip(line: bytes, column: int, redact: Callable[[str], str]) -> str:
     # Before the cut, since half a secret is not recognised.
     text = redact(before + line[column : column + _REDACTED_REACH].decode(errors="replace"))
     at = len(redact(before))
-    before, after = text[:at], text[at:]
+    before = text[:at]
+    after = text[at:]
     lead = _LINE_WIDTH // 3
     before = before if len(before) <= lead else "…" + before[-lead:]
     room = _LINE_WIDTH - len(before)

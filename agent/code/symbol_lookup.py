@@ -30,6 +30,8 @@ _FUNCTION_WORDS = {"def", "fn", "func", "fun", "function", "method"}
 
 @dataclass(frozen=True)
 class Symbol:
+    """A name to look for, with whatever the question says of its owners and its kind."""
+
     name: str
     owners: tuple[str, ...] = ()
     is_type: bool | None = None
@@ -55,6 +57,8 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Hit:
+    """One definition that a look-up found."""
+
     path: str
     definition: Definition
     data: bytes = field(repr=False)
@@ -78,6 +82,8 @@ class Hit:
 
 @dataclass
 class Lookup:
+    """What a search for a symbol has found so far."""
+
     mentions: dict[str, int]
     """Lines that hold the name, by file."""
     hits: list[Hit] = field(default_factory=list)

@@ -13,6 +13,8 @@ _TELLING_LENGTH = 12
 
 @dataclass(slots=True)
 class Line:
+    """One line of source that the model can see, and how it came to see it."""
+
     text: str
     tokens: int
     home: int
@@ -27,6 +29,8 @@ class Line:
 
 
 class CodeInView:
+    """The lines of each file that the next request shows, by their current numbers."""
+
     def __init__(self) -> None:
         self.files: dict[str, dict[int, Line]] = {}
         self._dropped: set[int] = set()
@@ -65,14 +69,17 @@ class CodeInView:
             for number, text in _numbered(code):
                 line = known.get(number)
                 if line and line.text == text:
-                    line.home, line.written = step, False
+                    line.home = step
+                    line.written = False
                 else:
                     known[number] = Line(text, count_tokens(text + "\n"), step, step, read_size=10**9)
         for code in asked:
-            known, size = self.files[code.path], code.end - code.start + 1
+            known = self.files[code.path]
+            size = code.end - code.start + 1
             for number, text in _numbered(code):
                 if (line := known.get(number)) and line.text == text:
-                    line.used, line.read_size = step, min(line.read_size, size)
+                    line.used = step
+                    line.read_size = min(line.read_size, size)
 
     def edit(self, path: str, splice: Splice, step: int) -> None:
         texts = split_lines(splice.text)
@@ -97,7 +104,8 @@ class CodeInView:
             known = self.files.get(code.path, {})
             for number, _ in _numbered(code):
                 if (line := known.get(number)) and dropped(line.home):
-                    line.home, line.written = -1, False
+                    line.home = -1
+                    line.written = False
         for path, known in list(self.files.items()):
             for number, line in list(known.items()):
                 if line.home == -1:

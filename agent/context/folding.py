@@ -27,7 +27,8 @@ class DoesNotFitError(FarthingError):
 
 def prompt_limit(transcript: Transcript) -> int | None:
     """The largest prompt allowed, as the provider counts it."""
-    policy, window = transcript.policy, transcript.configured.model.context_window
+    policy = transcript.policy
+    window = transcript.configured.model.context_window
     room = window and window - min(policy.max_completion_tokens_per_turn, max(window // 8, 1))
     return min(filter(None, (room, policy.max_prompt_tokens_per_turn)), default=None)
 
@@ -37,7 +38,7 @@ def check_room(transcript: Transcript, words: str) -> None:
     limit = prompt_limit(transcript)
     kept = transcript.render(transcript.opening.only_lasting(), [], []).tokens
     size = kept + sum(count_tokens(entry.text) for entry in transcript.state.lasting) + count_tokens(words)
-    if limit and transcript.experience.provider_tokens(size) > limit:
+    if limit and transcript.calibration.provider_tokens(size) > limit:
         raise DoesNotFitError(
             f"With this message the prompt could not be less than about {size:,} tokens, and the limit is "
             f"{limit:,}. Shorten it, or raise the model's context_window or max_prompt_tokens_per_turn."
@@ -46,10 +47,11 @@ def check_room(transcript: Transcript, words: str) -> None:
 
 def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:
     """The fold that is due before the next request, if any."""
-    policy, size = transcript.policy, transcript.request().tokens
+    policy = transcript.policy
+    size = transcript.request().tokens
     limit = prompt_limit(transcript)
-    if limit and transcript.experience.provider_tokens(size) > limit:
-        return _fold_under(transcript, transcript.experience.our_tokens(limit), "window")
+    if limit and transcript.calibration.provider_tokens(size) > limit:
+        return _fold_under(transcript, transcript.calibration.our_tokens(limit), "window")
     if not policy.context_summary or len(transcript.steps) <= policy.keep_steps:
         return None
     if policy.fold == "always" or (
@@ -61,7 +63,7 @@ def next_fold(transcript: Transcript, idle_seconds: float = 0) -> Folded | None:
         fold = _plan(transcript, "threshold", code_tokens=min(policy.state_code_tokens, room))
         if _freed(fold) >= size * _LEAST_SHARE:
             return fold
-    lifetime = transcript.experience.cache_seconds(transcript.configured.model)
+    lifetime = transcript.calibration.cache_seconds(transcript.configured.model)
     if lifetime and idle_seconds > lifetime and _worthwhile(fold := _plan(transcript, "cache_expired")):
         return fold
     return _priced(transcript) if policy.fold == "priced" else None
@@ -102,7 +104,7 @@ def _best_fold(
     policy = transcript.policy
     blocks = transcript.blocks
     through = transcript.state.step - keep_steps
-    carry, fresh = transcript.experience.rates(
+    carry, fresh = transcript.calibration.rates(
         transcript.configured.model.prices, transcript.request().tokens
     )
     live = live_tokens(transcript.state, through, policy)
@@ -137,7 +139,8 @@ def _freed(fold: Folded) -> int:
 
 def _fold_under(transcript: Transcript, limit: int, reason: FoldReason) -> Folded:
     """Gives up code first, then whole steps, and the newest step only if nothing else will do."""
-    policy, size = transcript.policy, transcript.request().tokens
+    policy = transcript.policy
+    size = transcript.request().tokens
     if not policy.context_summary:
         raise DoesNotFitError(
             f"The prompt (about {size:,} tokens) does not fit, and this policy never folds. "
@@ -174,7 +177,8 @@ def _plan(
     code_tokens: int | None = None,
     blocks_kept: int = 0,
 ) -> Folded:
-    policy, state = transcript.policy, transcript.state
+    policy = transcript.policy
+    state = transcript.state
     through = state.step - (policy.keep_steps if keep_steps is None else keep_steps)
     if code_tokens is not None:
         policy = policy.model_copy(update={"state_code_tokens": code_tokens})

@@ -15,7 +15,7 @@ _FEWEST_SAMPLES = 3
 _CAUTIOUS_RATIO = 1.25
 
 
-class Experience:
+class Calibration:
     """What a model's recent bills say about its token counts and its cache."""
 
     def __init__(self) -> None:

@@ -23,7 +23,8 @@ _HINT_TOKENS = 45
 
 def shape(transcript: Transcript, event: Arrival, cap: int | None = None) -> Arrival:
     """Fills in what the model is shown. The caller stores `stored_output(event)` under its handle."""
-    outcome, view = event.outcome, transcript.state.code
+    outcome = event.outcome
+    view = transcript.state.code
     handle = handle_of(stored_output(event))
     parts = list(outcome.parts)
     may_deduplicate = isinstance(event, Observation) or event.traits.deduplicate
@@ -56,7 +57,8 @@ def cut(parts: list[Part], cap: int, handle: str, paged: bool = True) -> Iterato
     if fits(join_parts(parts), cap):
         yield from parts
         return
-    room, line = cap - _HINT_TOKENS, 1
+    room = cap - _HINT_TOKENS
+    line = 1
     for index, part in enumerate(parts):
         if fits(str(part), room):
             room -= count_tokens(str(part)) + 1
@@ -89,7 +91,8 @@ def _cut_code(code: Code, room: int) -> Iterator[Part]:
     lines = take_lines(split_lines(code.text), room - 2 * header)
     if lines:
         yield replace(code, text="".join(line + "\n" for line in lines))
-    start, path = code.start + len(lines), json.dumps(code.path, ensure_ascii=False)
+    start = code.start + len(lines)
+    path = json.dumps(code.path, ensure_ascii=False)
     call = hint("rest_of_code", path=path, start=start, end=code.end).text
     yield f"[{code.end - start + 1} more lines: {call}]"
 
@@ -114,7 +117,8 @@ def _without_repeats(part: Part, transcript: Transcript) -> Iterator[Part]:
         yield part
         return
     lines = zip(split_lines(part.text), transcript.state.code.visible(part), strict=True)
-    start, pending = part.start, ""
+    start = part.start
+    pending = ""
     for visible, group in groupby(lines, key=lambda pair: pair[1]):
         text = "".join(line + "\n" for line, _ in group)
         if not visible or fits(text, _LEAST_ELIDED_TOKENS):
@@ -123,7 +127,8 @@ def _without_repeats(part: Part, transcript: Transcript) -> Iterator[Part]:
         if pending:
             yield replace(part, start=start, text=pending)
         first = start + pending.count("\n")
-        start, pending = first + text.count("\n"), ""
+        start = first + text.count("\n")
+        pending = ""
         yield f"{part.path}:{first}-{start - 1} unchanged, shown above"
     if start == part.start:
         yield part

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from agent.context.blocks import Block, schema_tokens, system_messages
 from agent.context.messages import Message, Request
-from agent.context.pricing import Experience
+from agent.context.pricing import Calibration
 from agent.context.state import TaskState
 from agent.core.accounting import Usage
 from agent.core.outcome import Code
@@ -31,13 +31,15 @@ _LOOK_BACK_MESSAGES = 8
 
 
 class Transcript:
+    """Takes events in order, and gives the next request."""
+
     configured: Configured
     policy: Policy
     """The configured policy, scaled to the model's window."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.state = TaskState()
-        self.experience = Experience()
+        self.calibration = Calibration()
         self.opening = Block(0)
         self.layers: list[Block] = []
         """Up to the newest layer of state, with any steps that folds have left standing before it."""
@@ -58,7 +60,7 @@ class Transcript:
             case Configured():
                 self._configure(event)
             case Billed():
-                self.experience.learn(event)
+                self.calibration.learn(event)
                 self._last_usage = event.usage
             case Reply():
                 self.steps.append(Block(self.state.step, event, origin=self._model, usage=self._last_usage))
@@ -125,8 +127,9 @@ class Transcript:
 
     def _configure(self, event: Configured) -> None:
         if event.model.name != self._model:
-            self.experience = Experience()
-        self.configured, self._model = event, event.model.name
+            self.calibration = Calibration()
+        self.configured = event
+        self._model = event.model.name
         self.policy = event.policy.scaled_to(event.model.context_window)
         self._system = system_messages(event)
         self._schema_tokens = schema_tokens(event.tools)

@@ -52,6 +52,8 @@ class Splice:
 
 @dataclass(frozen=True)
 class FileEdit:
+    """What one call changed in one file."""
+
     path: str
     splices: tuple[Splice, ...]
     """Applied in order, each to the result of the one before."""
@@ -61,6 +63,8 @@ class FileEdit:
 
 @dataclass(frozen=True)
 class Location:
+    """A line that a failure points at."""
+
     path: str
     """As the runner printed it: absolute, relative, or a bare file name."""
     line: int
@@ -68,6 +72,8 @@ class Location:
 
 @dataclass(frozen=True)
 class Failure:
+    """One test that failed, or one error that kept tests from running."""
+
     name: str
     """The runner's id for the test, stable between runs."""
     message: str = ""
@@ -115,12 +121,16 @@ class SuiteRun:
 
 @dataclass(frozen=True)
 class Note:
+    """What the model asks to have kept in the task state."""
+
     finding: str = ""
     next_steps: str = ""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of one call."""
+
     parts: tuple[Part, ...]
     """What the model is to read. Source goes in `Code`, so that it is tracked and never cut like prose."""
     ok: bool = True

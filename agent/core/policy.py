@@ -19,6 +19,8 @@ _TAKEN_ON_FALLBACK = """
 
 
 class Policy(Schema):
+    """Every switch, size and budget. docs/policies.md says what each means."""
+
     name: str = "default"
     description: str = ""
 

@@ -76,11 +76,11 @@ class Bookkeeper:
             return replace(
                 reported, completion_tokens=max(reported.completion_tokens, written), estimated=True
             )
-        experience = self._recorder.transcript.experience
-        prompt = experience.provider_tokens(request.tokens) if experience.has_bills else request.tokens
+        calibration = self._recorder.transcript.calibration
+        prompt = calibration.provider_tokens(request.tokens) if calibration.has_bills else request.tokens
         cached = None
-        if experience.hit_rate is not None:
-            cached = round(prompt * experience.hit_rate * reusable / request.tokens)
+        if calibration.hit_rate is not None:
+            cached = round(prompt * calibration.hit_rate * reusable / request.tokens)
         return Usage(prompt, written, cached, estimated=True)
 
 

@@ -168,7 +168,7 @@ class Controls:
 
     def _cache_has_expired(self, configured: Configured) -> bool:
         last = last_request_time(self._recorder.database, self._recorder.session)
-        lifetime = self._transcript.experience.cache_seconds(configured.model)
+        lifetime = self._transcript.calibration.cache_seconds(configured.model)
         if last is None or not lifetime:
             return False
         return (datetime.now(UTC) - last).total_seconds() > lifetime

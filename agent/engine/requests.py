@@ -105,7 +105,7 @@ class Requester:
     async def _attempt(self, request: Request, budget: Budget, purpose: Purpose) -> Completion:
         """Each attempt finds room anew, since one that broke off has used some of the budget."""
         profile = self.model.profile
-        expected = self._transcript.experience.provider_tokens(request.tokens)
+        expected = self._transcript.calibration.provider_tokens(request.tokens)
         prompt = self._prompt(request, expected, budget, purpose)
         started = time.monotonic()
 

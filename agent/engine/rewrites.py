@@ -33,7 +33,7 @@ def price_rewrite(transcript: Transcript, request: Request, after: Configured) -
     now = transcript.configured
     same_prefix = _cache_identity(now) == _cache_identity(after)
     still_cached = request.shared_tokens(before) if same_prefix else 0
-    size = transcript.experience.provider_tokens(request.tokens)
+    size = transcript.calibration.provider_tokens(request.tokens)
     uncached = 0
     if transcript.state.step:
         uncached = round(size * (1 - still_cached / max(request.tokens, 1)))
@@ -41,7 +41,7 @@ def price_rewrite(transcript: Transcript, request: Request, after: Configured) -
     if after.model.prices:
         rates = after.model.prices.at(size)
         extra_cost = uncached * (max(rates.cache_write, rates.input) - rates.cache_read) / 1e6
-    return Rewrite(transcript.experience.provider_tokens(before.tokens), size, uncached, extra_cost)
+    return Rewrite(transcript.calibration.provider_tokens(before.tokens), size, uncached, extra_cost)
 
 
 def _cache_identity(configured: Configured) -> tuple[object, ...]:

@@ -55,7 +55,8 @@ def preflight(name: str) -> str:
         _require_memory(weights, _size(weights.quantised, "*") / _QUANTISED_SIZE * _MEMORY_TO_RUN)
         return f"{weights.source} is ready in {weights.quantised}. Nothing will be downloaded."
     if weights.is_folder:
-        size, missing = _size(Path(weights.source), "*.safetensors"), 0
+        size = _size(Path(weights.source), "*.safetensors")
+        missing = 0
     else:
         size, missing = _hub_sizes(weights.source)
     _require_memory(weights, size * _MEMORY_TO_QUANTISE)

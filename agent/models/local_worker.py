@@ -21,7 +21,8 @@ Send = Callable[..., None]
 def prepare(send: Send, source: str, target: str, quantisation: str, files: dict[str, Any]) -> None:
     from mistralrs import ModelDType, Runner, Which
 
-    done, partial = Path(target), Path(f"{target}.partial")
+    done = Path(target)
+    partial = Path(f"{target}.partial")
     done.parent.mkdir(parents=True, exist_ok=True)
     with Path(f"{target}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

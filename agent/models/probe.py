@@ -57,7 +57,7 @@ class Probe:
 
     def announcement(self) -> str:
         profile = self._model.profile
-        prompt = self._transcript.experience.provider_tokens(self._transcript.request().tokens)
+        prompt = self._transcript.calibration.provider_tokens(self._transcript.request().tokens)
         words = f"Sending {_REQUESTS} requests of about {prompt:,} tokens each to {profile.name}."
         if profile.prices is None:
             return f"{words} Its price is unknown."

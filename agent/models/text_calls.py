@@ -50,6 +50,8 @@ _MALFORMED = 'The call did not run. Write it as <tool_call>{"name": "...", "argu
 
 @dataclass(frozen=True)
 class TextCall:
+    """A call that a model wrote into its text."""
+
     name: str
     arguments: object = ""
     problem: str = ""
@@ -57,6 +59,8 @@ class TextCall:
 
 @dataclass
 class Reading:
+    """A reply's text, parted into words for the user, reasoning and calls."""
+
     text: str = ""
     reasoning: list[str] = field(default_factory=list)
     calls: list[TextCall] = field(default_factory=list)
@@ -68,8 +72,11 @@ def read_text(text: str, tools: Collection[str]) -> Reading:
 
 
 class _Scanner:
+    """Goes through a reply once, from one mark of a call or a thought to the next."""
+
     def __init__(self, text: str, tools: Collection[str]):
-        self._text, self._tools = text, tools
+        self._text = text
+        self._tools = tools
         self._reading = Reading()
         self._kept: list[str] = []
         self._kept_to = 0
@@ -95,8 +102,11 @@ class _Scanner:
                 return self._think(mark)
             case "thought" if self._may_be_thought:
                 # The chat template opened the block, so all that came before was reasoning.
-                self._reading, self._kept = Reading(reasoning=[self._text[: mark.start()]]), [""]
-                self._kept_to, self._after_call, self._may_be_thought = mark.end(), False, False
+                self._reading = Reading(reasoning=[self._text[: mark.start()]])
+                self._kept = [""]
+                self._kept_to = mark.end()
+                self._after_call = False
+                self._may_be_thought = False
             case "echo":
                 return self._past(f"</{mark['tag']}>", mark.end())
             case "listing":
@@ -135,7 +145,8 @@ class _Scanner:
         return [TextCall(words[1], arguments)] if words and known else []
 
     def _function(self, mark: re.Match[str]) -> int:
-        name, at = mark["name"], mark.end()
+        name = mark["name"]
+        at = mark.end()
         if name not in self._tools:
             return self._past("</function>", at)
         if start := _JSON_START.match(self._text, at):
@@ -146,7 +157,8 @@ class _Scanner:
                 return self._broken(mark, name, str(error))
         arguments = {}
         while parameter := _PARAMETER.match(self._text, at, mark.end() + MAX_CHARACTERS):
-            arguments[parameter[1]], at = parameter[2], parameter.end()
+            arguments[parameter[1]] = parameter[2]
+            at = parameter.end()
         if closing := _FUNCTION_END.match(self._text, at):
             return self._take_out(mark.start(), closing.end(), [TextCall(name, arguments)])
         return self._broken(mark, name, CUT_OFF)
@@ -171,7 +183,8 @@ class _Scanner:
             piece = piece.rstrip().removesuffix(opener)
         self._kept.append(piece.strip())
         self._reading.calls += calls
-        self._kept_to, self._after_call = end, bool(calls)
+        self._kept_to = end
+        self._after_call = bool(calls)
         return end
 
 

@@ -17,6 +17,8 @@ from agent.tools.base import Declaration, ToolContext, tool
 
 @dataclass
 class _Folder:
+    """A folder in a listing. An open one has a line of its own."""
+
     prefix: str
     total: int = 0
     files: list[str] = field(default_factory=list)
@@ -38,7 +40,8 @@ class _Folder:
         return f"{_quoted(self.prefix) or './'}: {' '.join(shown)}" if shown else ""
 
     def lines(self) -> list[str]:
-        lines, pending = [], [self]
+        lines = []
+        pending = [self]
         while pending:
             folder = pending.pop()
             lines.append(folder.line())
@@ -93,7 +96,9 @@ def _open_folders(root: _Folder, cap: int) -> bool:
     if root.names_shown < len(root.files) + len(root.folders):
         return False
     cap -= count_tokens(root.line())
-    complete, pending, aside = True, deque(root.folders.values()), deque[_Folder]()
+    complete = True
+    pending = deque(root.folders.values())
+    aside = deque[_Folder]()
     while pending or aside:
         folder = (pending or aside).popleft()
         folder.names_shown = len(folder.files) + len(folder.folders)
@@ -101,7 +106,8 @@ def _open_folders(root: _Folder, cap: int) -> bool:
         if cost > cap:
             complete = False
             continue
-        folder.is_open, cap = True, cap - cost
+        folder.is_open = True
+        cap = cap - cost
         for each in folder.folders.values():
             (aside if is_vendored(each.prefix) else pending).append(each)
     return complete

@@ -14,7 +14,10 @@ from agent.tools.base import Declaration, ToolContext, tool
 
 _HANDLE = re.compile(r"([\w-]{1,40})(?:\+(\d{1,12}))?")
 _FRAME_TOKENS = 50
-_MAX_HITS, _FEW_HITS, _CONTEXT_LINES, _HIT_WIDTH = 300, 5, 3, 240
+_MAX_HITS = 300
+_FEW_HITS = 5
+_CONTEXT_LINES = 3
+_HIT_WIDTH = 240
 
 
 # Any shortened result may point here, so it answers even where it is not mounted.
@@ -47,7 +50,8 @@ def _page(lines: list[str], handle: str, start: int, skip: int, cap: int) -> str
         size = min(len(rest[0]), cap * 4)
         while size > 1 and not fits(rest[0][:size], cap):
             size = size * 3 // 4
-        end, shown = start, [rest[0][:size]]
+        end = start
+        shown = [rest[0][:size]]
         more = f'The line goes on: read_output(handle="{handle}+{skip + size}", offset={start})'
     return "\n".join([f"lines {start}-{end} of {len(lines)}", *shown, *([more] if more else [])])
 
@@ -56,9 +60,11 @@ def _search(lines: list[str], handle: str, start: int, pattern: str, cap: int) -
     if "\n" in pattern or "\0" in pattern:
         raise ToolError("pattern must be a single line of text.")
     text = "\n".join(lines[start - 1 :]).encode(errors="replace")
-    found, note = _find(text, pattern), ""
+    found = _find(text, pattern)
+    note = ""
     if not found and (literal := _find(text, pattern, "--fixed-strings")):
-        found, note = literal, " (as plain text)"
+        found = literal
+        note = " (as plain text)"
     if not found:
         return f"No match in lines {start}-{len(lines)}."
     hits = {number + start - 1: column for number, column in found}

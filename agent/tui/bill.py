@@ -53,7 +53,7 @@ class Bill:
     def prompt_tokens(self) -> int:
         """Of the next request, as the provider is expected to count it."""
         ours = self.transcript.request().tokens
-        return self.transcript.experience.provider_tokens(ours) if self.attribution.requests else ours
+        return self.transcript.calibration.provider_tokens(ours) if self.attribution.requests else ours
 
     def reading(self) -> Reading:
         model = self.transcript.configured.model

@@ -81,8 +81,8 @@ def test_counts_are_calibrated_by_the_last_bill():
     journal = Journal()
     journal.emit(Billed(1, "m", Usage(1200, 1), None, Split(task=1000)))
 
-    assert journal.transcript.experience.provider_tokens(2000) == 2400
-    assert journal.transcript.experience.our_tokens(2400) == 2000
+    assert journal.transcript.calibration.provider_tokens(2000) == 2400
+    assert journal.transcript.calibration.our_tokens(2400) == 2000
 
 
 def test_only_long_comments_and_docstrings_count_as_such():

@@ -31,6 +31,8 @@ _MAX_PREFACES = 500
 
 @dataclass(frozen=True)
 class Definition:
+    """A function, class, constant or the like, and the lines that it takes up."""
+
     name: str
     qualname: str
     """With its owners, joined by dots in every language."""

@@ -13,6 +13,8 @@ MAX_PARSED_BYTES = 4_000_000
 
 @dataclass(frozen=True)
 class Language:
+    """How to recognise, parse and search the files of one programming language."""
+
     package: str
     suffixes: str
     queries: str

@@ -16,6 +16,8 @@ _UNDERLINE = re.compile(r"([=\-~^\"'`*+#])\1{2,}+\s*")
 
 @dataclass
 class Entry:
+    """One definition or heading of an outline, with those inside it."""
+
     title: str
     start: int
     end: int
@@ -41,12 +43,14 @@ def code_entries(found: list[Definition]) -> list[Entry]:
     """Two levels. What lies inside a function is left out, as are one-line values beside anything larger."""
     notable = [each for each in found if each.kind not in VALUES or each.end - each.start > 1] or found
     outline: list[Entry] = []
-    outer = inner = None
+    outer = None
+    inner = None
     for each in notable:
         if each.kind in NAMESPACES:
             outline.append(Entry(f"{each.kind} {each.name}", each.start, each.end))
         elif outer is None or not outer.contains(each):
-            outer, inner = each, None
+            outer = each
+            inner = None
             plain = each.kind in CALLABLES | VALUES | {"declaration"}
             title = ".".join(each.qualname.split(".")[-2:]) if each.kind == "method" else each.name
             outline.append(Entry(title if plain else f"{each.kind} {title}", each.start, each.end))

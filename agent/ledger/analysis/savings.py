@@ -34,6 +34,8 @@ Entries = Iterator[tuple[str, Spend]]
 
 @dataclass(frozen=True)
 class Saving:
+    """What one mechanism saved, and what it cost."""
+
     mechanism: str
     gross: Spend
     offset: Spend
@@ -91,7 +93,8 @@ def _left_out(session: Attribution) -> Entries:
         for claim, mechanism in sorted((claims[place], name) for name, claims in absent.items()):
             tokens = min(claim * request.scale, room)
             fresh = 0 if mechanism == "folding" else max(tokens - before[mechanism], 0)
-            room, before[mechanism] = room - tokens, tokens
+            room = room - tokens
+            before[mechanism] = tokens
             yield mechanism, request.extra(fresh, resent=tokens - fresh)
 
 
@@ -185,7 +188,8 @@ def _rewrites(session: Attribution) -> Entries:
 
 def _cache_reads(session: Attribution) -> Entries:
     for request in _reporting_cache(session):
-        rates, read = rates_paid(request.billed), request.spend.cached_tokens or 0
+        rates = rates_paid(request.billed)
+        read = request.spend.cached_tokens or 0
         cost = read * (rates.input - rates.read) if rates else None
         yield "caching", Spend(cached_tokens=-read, cost=cost, estimated=True, unpriced=rates is None)
 

@@ -49,10 +49,8 @@ def match_text(text: str, edit: Edit, breaks: Callable[[str], bool]) -> Match | 
         return Match(exact)
     # Leaving out the whole indent may be meant, if the further lines of `new` allow for it.
     is_mistaken = edit.old[0] in " \t" or not edit.new
-    likely = Match(shifted, loose=True)
-    other = Match(exact)
-    if not is_mistaken:
-        likely, other = other, likely
+    likely = Match(shifted, loose=True) if is_mistaken else Match(exact)
+    other = Match(exact) if is_mistaken else Match(shifted, loose=True)
     if breaks(likely.replacement.applied_to(text)) and not breaks(other.replacement.applied_to(text)):
         return other
     return likely

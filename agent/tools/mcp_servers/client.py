@@ -29,11 +29,14 @@ class Connection:
 
     def __init__(self, server: McpServer, root: Path, environment: dict[str, str]):
         self.worked = False
-        self._server, self._root, self._environment = server, root, environment
+        self._server = server
+        self._root = root
+        self._environment = environment
         self._client: Client | None = None
         self._problem = ""
         self._refused_status: int | None = None
-        self._settled, self._closing = asyncio.Event(), asyncio.Event()
+        self._settled = asyncio.Event()
+        self._closing = asyncio.Event()
         self._task = asyncio.create_task(self._hold())
 
     @property

@@ -18,9 +18,13 @@ if TYPE_CHECKING:
 
 
 class Servers:
+    """A session's MCP servers, each started when it is first needed."""
+
     def __init__(self, settings: Settings, root: Path, warn: Callable[[str], None] = lambda _: None):
         self.configured: dict[str, McpServer] = settings.mcp
-        self._root, self._pass_env, self._warn = root, settings.pass_env, warn
+        self._root = root
+        self._pass_env = settings.pass_env
+        self._warn = warn
         self._connections: dict[str, Connection] = {}
 
     async def tools(self, server: str, restart: bool = False) -> "list[Tool]":
