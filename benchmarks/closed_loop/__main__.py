@@ -61,7 +61,7 @@ def verify(selectors: tuple[str, ...]) -> None:
     default=Path(sys.executable).with_name("agent"),
     help="Which Farthing to run.",
 )
-@click.option("--flags", default="", help="More flags for Farthing, such as '--set KEY=VALUE'.")
+@click.option("--flags", default="", help="More flags for the agent, such as '--set KEY=VALUE'.")
 @click.option("--seat", help="The relay's seat. The answerer sees this name. By default, a random one.")
 @click.option("--api-base", help="An OpenAI-compatible endpoint to ask in place of the relay.")
 @click.option("--model", help="The endpoint's model. Its key is read from OPENAI_API_KEY.")
@@ -85,7 +85,8 @@ def run(
         raise click.UsageError("--api-base and --model go together.")
     label = label or agent
     chosen = select_jobs(selectors or ("open",))
-    arm = Pi() if agent == "pi" else Farthing(executable.absolute(), tuple(shlex.split(flags)))
+    words = tuple(shlex.split(flags))
+    arm = Pi(words) if agent == "pi" else Farthing(executable.absolute(), words)
     if api_base and model:
         answerer = nullcontext(Endpoint(api_base, model, os.environ.get("OPENAI_API_KEY")))
     else:

@@ -115,8 +115,11 @@ async def _converse(command: list[str], variables: dict[str, str], attempt: Atte
     return endings
 
 
+@dataclass(frozen=True)
 class Pi:
     """`pi -p`, with `--continue` for each later message."""
+
+    flags: tuple[str, ...] = ()
 
     def work(self, attempt: Attempt) -> list[str]:
         """How each message ended, in the agent's own terms."""
@@ -133,7 +136,7 @@ class Pi:
             "PI_TELEMETRY": "0",
             "PI_PACKAGE_DIR": str(short_path),
         }
-        command = [str(node), str(script), "--provider", "bench", "--model", MODEL]
+        command = [str(node), str(script), "--provider", "bench", "--model", MODEL, *self.flags]
         command = attempt.confined(command, installs=[node.parent.parent, package.parent.parent])
         endings: list[str] = []
         for words in attempt.messages():
