@@ -35,8 +35,9 @@ _OTHER_PURPOSE = (
     r"so|until|because|since|if|when|while|make|makes|get|pass|satisfy|match|for|with|without|against|by|not"
     r"|run|rerun|add|write|fix|keep|leave|ensure|check|verify|see|cover|causes?|breaks?|broke|fails?|that|which"
 )
-_BETWEEN = rf"(?: (?!(?:{_OTHER_PURPOSE})\b)\S+){{0,8}}? [`'\"]?"
-_NOT_AN_OUTCOME = r"(?![`'\"]? ?(?:(?:should|must|will|still|all) )*(?:pass|fail|error))"
+# Straight after the verb, a word such as "add" or "run" is the name of a function.
+_BETWEEN = rf"(?: (?:add|run|get|check|write|match))?(?: (?!(?:{_OTHER_PURPOSE})\b)\S+){{0,8}}? [`'\"]?"
+_NOT_AN_OUTCOME = r"(?![`'\"]? ?(?:(?:should|must|will|still|all) )*(?:pass|fail|error|green|succeed|work))"
 _IS_WRONG = re.compile(
     rf"{_TESTS}[`'\"]?(?: (?:in|for|of) \S+)?(?: itself)? (?:"
     r"(?:is|are|was|were|has become) (?:now |just |simply )?"
@@ -56,9 +57,11 @@ _MAY_GO = re.compile(
     rf"|{_REQUEST}(?:{_REMOVE}) \S.{{0,60}}? with (?:its|their|the) tests",
     re.IGNORECASE,
 )
-_FORBIDS = re.compile(
+# What is forbidden, and the steps that lead to a bug.
+_NO_REQUEST = re.compile(
     rf"\b(?:not|never|don't|dont|no need to|without) (?:\w+ ){{0,2}}?(?:{_REMOVE}|{_RESHAPE}|{_CHANGE}|touch)"
-    r".*?(?=\bbut\b|\bjust\b|\bonly\b|$)",
+    r".*?(?=\bbut\b|\bjust\b|\bonly\b|$)"
+    r"|\b(?:when|whenever|if|after|once) (?:i|we|you) \w+",
     re.IGNORECASE,
 )
 _NEW_BEHAVIOUR = re.compile(
@@ -116,12 +119,12 @@ class Permission:
 
 def read_permission(task: str) -> Permission:
     pieces = _SENTENCE_END.split(task.replace("\u2019", "'"))[:_MOST_SENTENCES]
-    sentences = [_FORBIDS.sub("", " ".join(piece.split())[:_LONGEST_SENTENCE]) for piece in pieces]
+    sentences = [_NO_REQUEST.sub("", " ".join(piece.split())[:_LONGEST_SENTENCE]) for piece in pieces]
     grants = [_grant(sentence, before) for before, sentence in zip(["", *sentences], sentences, strict=False)]
     any_verb = f"{_REMOVE}|{_RESHAPE}|{_CHANGE}|fix|add|make"
     return Permission(
         tuple(grant for grant in grants if grant),
-        changes_setup=any(_asks(any_verb, _SETUP, sentence) for sentence in sentences),
+        changes_setup=any(_asks(any_verb, rf"(?:{_SETUP}){_NOT_AN_OUTCOME}", sentence) for sentence in sentences),
         changes_behaviour=any(_NEW_BEHAVIOUR.search(sentence) for sentence in sentences),
         text="\n".join(sentences),
     )
