@@ -44,7 +44,8 @@ class Policy(Schema):
     opening_runs_example: bool = True
     opening_skips_unrelated: bool = True
     opening_places: NonNegativeInt = 3
-    opening_feature_tokens: NonNegativeInt = 800
+    opening_feature_tokens: NonNegativeInt = 1200
+    opening_file_tokens: NonNegativeInt = 2500
     open_from_words: bool = True
     open_later_messages: bool = True
 
@@ -115,6 +116,7 @@ class Policy(Schema):
             return self
         ceilings = {
             "opening_code_tokens": room // 6,
+            "opening_file_tokens": room // 6,
             "opening_feature_tokens": room // 12,
             "large_file_tokens": room // 5,
             "abridged_tokens": room // 5,

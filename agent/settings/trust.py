@@ -29,6 +29,7 @@ _PRESENTATION = {
     "opening_code_tokens",
     "opening_places",
     "opening_feature_tokens",
+    "opening_file_tokens",
     "open_from_words",
     "open_later_messages",
     "compact_tool_result",

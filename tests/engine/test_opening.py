@@ -117,7 +117,12 @@ def test_the_listing_is_sent_once_in_a_session(shop):
 
 
 def test_a_conversation_gets_code_only_for_what_it_names_and_cannot_see(shop):
-    messages = [LABELS, "Why does address_label() join them so?", "Thanks.", "And what about gross_price()?"]
+    messages = [
+        "How do street and town get on a label?",
+        "Why does address_label() join them so?",
+        "Thanks.",
+        "And what about gross_price()?",
+    ]
     first, second = shown(converse(shop, lambda _: "Well.", messages))
 
     assert "def address_label" in first

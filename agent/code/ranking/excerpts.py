@@ -8,7 +8,7 @@ from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import File, Piece
 from agent.code.ranking.suspects import Suspect
 from agent.core.outcome import Code, Failure
-from agent.core.tokens import estimate_tokens
+from agent.core.tokens import estimate_tokens, fits
 
 # A gap of this many lines costs about as much as the header that it would need.
 _BRIDGED_LINES = 2
@@ -40,6 +40,8 @@ class Excerpts:
     def add(self, file: File, lines: Iterable[int], most: int | None = None) -> bool:
         """Adds all of the lines, or none if they would pass the cap or cost more than `most` tokens."""
         wanted = {number for number in lines if 1 <= number <= len(file.lines)}
+        if not wanted:
+            return False
         together = self._lines.get(file, set()) | wanted
         tokens = sum(estimate_tokens(str(code)) + 1 for code in _as_code(file, together))
         extra = tokens - self._tokens.get(file, 0)
@@ -48,6 +50,15 @@ class Excerpts:
         self._lines[file] = together
         self._tokens[file] = tokens
         return True
+
+    def fill_first_file(self, most: int, least_parts: int) -> None:
+        """Shows it whole, beyond the cap, if it has at most `most` tokens. A model would read the gaps."""
+        file = next(iter(self._lines), None)
+        if file is None or sum(code.end > code.start for code in self.by_file()[0]) < least_parts:
+            return
+        if fits(file.text, most):
+            self._lines[file] = set(range(1, len(file.lines) + 1))
+            self._tokens[file] = estimate_tokens(file.text)
 
     def holds(self, piece: Piece) -> bool:
         return self._lines.get(piece.file, set()).issuperset(piece.lines)

@@ -36,7 +36,7 @@ def example_first(index: Index, task: str, suspects: Sequence[Suspect]) -> list[
         return list(suspects)
     for suspect in suspects[:_MOST_CONSIDERED]:
         if _is_in_short_subclass(suspect.piece):
-            others = [other for other in suspects if other is not suspect]
+            others = [replace(other, score=other.score / 2) for other in suspects if other is not suspect]
             return [replace(suspect, score=suspects[0].score), *others]
     return list(suspects)
 

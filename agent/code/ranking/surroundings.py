@@ -16,15 +16,21 @@ from agent.core.file_kinds import is_test_file
 from agent.core.outcome import Code
 
 _WANTS_DOCS = re.compile(r"\b(?:docs?|document\w*|readme|manual)\b", re.IGNORECASE)
+_WANTS_README = re.compile(r"\breadme\b", re.IGNORECASE)
+_WANTS_PAGES = re.compile(r"\b(?:docs|documentation)\b", re.IGNORECASE)
 _WANTS_CHANGELOG = re.compile(r"\b(?:change ?log|changes|history|news|release notes?)\b", re.IGNORECASE)
-_PROSE = (".md", ".mdx", ".rst", ".adoc")
+_PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc")
 _CHANGELOG = re.compile(r"(^|/)(change(s|_?log)|history|news|release[-_]?notes|releases)(\.\w+)?$", re.I)
 _FRAGMENT = re.compile(r"(^|/)(changelog\.d|changelog|changes|news|newsfragments|\.changeset)/[\w.+-]*\d")
 _VERSION_HEADING = re.compile(r"^\W*(?:\w+ )?(?:v?\d+\.\d+|unreleased|in development)", re.IGNORECASE)
 _ENTRY = re.compile(r"\s*[-*+] +\S")
 _IMPORT = re.compile(r"^(?:import|from|use) |^\S.*\brequire\(")
 _LAST_LINES = 3
-_MOST_DOCS_READ = 40
+_HEADING = re.compile(r"^#{2,6} ")
+_SHORTEST_PASSAGE = 8
+_LONGEST_PASSAGE = 20
+_LONGEST_PAGE = 2000
+_MOST_DOCS_READ = 12
 _MOST_EXPORTS = 4
 _LONGEST_HEADER = 14
 _LONGEST_CHANGELOG_HEAD = 12
@@ -35,11 +41,11 @@ def surroundings(index: Index, task: str, example: Piece | None, cap: int) -> li
     excerpts = Excerpts(cap)
     if _WANTS_CHANGELOG.search(task) or _WANTS_DOCS.search(task):
         _add_changelog(excerpts, index)
-    if example:
-        _add_exports(excerpts, index, example)
-        _add_test(excerpts, index, task, example)
-    if example and _WANTS_DOCS.search(task):
+    if _WANTS_DOCS.search(task):
         _add_docs(excerpts, index, task, example)
+    if example:
+        _add_test(excerpts, index, task, example)
+        _add_exports(excerpts, index, example)
     found = []
     for first, *others in excerpts.by_file():
         found += [replace(first, label=f"of {len(index.file(first.path).lines)}"), *others]
@@ -75,7 +81,7 @@ def _add_test(excerpts: Excerpts, index: Index, task: str, example: Piece) -> No
     if test is None:
         return
     file = test.file
-    if not excerpts.add(file, lines_for(test), most=excerpts.cap // 2):
+    if not excerpts.add(file, lines_for(test), most=excerpts.cap // 4):
         excerpts.add(file, [*test.lines[:4], *(file.signature(test.definition) if test.definition else ())])
     if is_test_file(file.path):
         excerpts.add(file, _imports(file, example), most=excerpts.cap // 4)
@@ -109,26 +115,52 @@ def _add_exports(excerpts: Excerpts, index: Index, example: Piece) -> None:
             excerpts.add(file, range(number - 1, number + 2), most=excerpts.cap // 8)
 
 
-def _add_docs(excerpts: Excerpts, index: Index, task: str, example: Piece) -> None:
-    pages = [name for name in index.names if name.endswith(_PROSE) and not is_test_file(name)]
+def _add_docs(excerpts: Excerpts, index: Index, task: str, example: Piece | None) -> None:
+    """The best passage of two pages, or the best two of a page that the task names, such as the README."""
+    pages = [name for name in index.names if name.lower().endswith(_PROSE) and not is_test_file(name)]
     pages = [name for name in pages if not _CHANGELOG.search(name) and not _FRAGMENT.search(name)]
-    naming = sorted(files_matching(index.paths, Pattern.word(public_name(example)), pages))
-    mention = _mention_of(example)
-    passages = []
-    for file in map(index.file, naming[:_MOST_DOCS_READ]):
-        for number in _naming(file, range(1, len(file.lines) + 1), mention)[:_MOST_DOCS_READ]:
-            lines = range(max(number - 2, 1), min(number + 4, len(file.lines)) + 1)
-            passages.append(Piece(file, None, tuple(lines)))
-    scores = Corpus(passages).scores(task_query(task) | dict.fromkeys(terms(example.name), 1))
+    pages.sort(key=lambda name: name.count("/"))
+    readme = [name for name in pages if name.lower().startswith("readme.")][:1]
+    query = task_query(_WANTS_DOCS.sub("", task))
+    naming: set[str] = set()
+    if example:
+        query |= dict.fromkeys(terms(public_name(example)), 2)
+        naming = files_matching(index.paths, Pattern.word(public_name(example)), pages)
+    candidates = dict.fromkeys([*readme, *(name for name in pages if name in naming)][:_MOST_DOCS_READ])
+    scores = Corpus([passage for name in candidates for passage in _passages(index.file(name))]).scores(query)
     for passage in scores:
-        # The page that the task names, such as the README, comes first.
-        if passage.file.module.lower() in task.lower().replace(".", " ").replace(",", " ").split():
-            scores[passage] *= 3
-    shown: set[File] = set()
-    for passage in sorted(scores, key=lambda piece: -scores[piece]):
-        if len(shown) < 2 and passage.file not in shown:
-            excerpts.add(passage.file, passage.lines, most=excerpts.cap // 4)
-            shown.add(passage.file)
+        if example and _mention_of(example).search(passage.text):
+            scores[passage] *= 2
+    best = sorted(scores, key=lambda passage: -scores[passage])
+    chosen = best[:1] + [passage for passage in best if passage.file != best[0].file][:1]
+    if _WANTS_README.search(task):
+        in_readme = [passage for passage in best if passage.path in readme]
+        elsewhere = [passage for passage in best if passage.path not in readme]
+        chosen = in_readme[:1] + (elsewhere if _WANTS_PAGES.search(task) and elsewhere else in_readme[1:])[:1]
+    for passage in chosen:
+        if scores[passage] < scores[chosen[0]] / 2:
+            continue
+        lines = [*_heading_over(passage), *passage.lines]
+        if not excerpts.add(passage.file, lines, most=excerpts.cap // 4):
+            excerpts.add(passage.file, lines[:_LAST_LINES], most=excerpts.cap // 4)
+
+
+def _passages(file: File) -> list[Piece]:
+    """Runs of whole paragraphs. A heading starts a new one, and a block of code is not cut."""
+    runs: list[list[int]] = [[]]
+    in_code = False
+    for number, line in enumerate(file.lines[:_LONGEST_PAGE], 1):
+        is_break = not line.strip() and len(runs[-1]) >= _SHORTEST_PASSAGE
+        if (not in_code and (is_break or line.startswith("#"))) or len(runs[-1]) >= _LONGEST_PASSAGE:
+            runs.append([])
+        in_code ^= line.lstrip().startswith("```")
+        if line.strip():
+            runs[-1].append(number)
+    return [Piece(file, None, tuple(run)) for run in runs if run]
+
+
+def _heading_over(passage: Piece) -> list[int]:
+    return _naming(passage.file, range(1, passage.lines[0] + 1), _HEADING)[-1:]
 
 
 def _add_changelog(excerpts: Excerpts, index: Index) -> None:

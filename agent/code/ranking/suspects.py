@@ -39,9 +39,14 @@ _EXECUTED_BY_SIMILAR = 1.0
 _PER_HOP = 0.7
 _NOT_EXECUTED = 0.3
 _SIDELINE = 0.4
+_FRONT_END = 0.6
 
 _SIDELINES = re.compile(
-    r"(^|/)(docs?|examples?|samples?|bench\w*|scripts)/|(^|/)(setup|noxfile|bench\w*)\.py$"
+    r"(^|/)(docs?|examples?|samples?|bench\w*|scripts)/|(^|/)(setup|noxfile|bench\w*|examples?|demo)\.\w+$"
+)
+_COMMAND_LINE = re.compile(r"(^|/)(cli|bin|cmd|__main__)(/|\.\w+$)")
+_ABOUT_COMMAND_LINE = re.compile(
+    r"\b(?:cli|commands?|subcommand|flags?|terminal|shell)\b|\B--?[a-z]", re.IGNORECASE
 )
 _LITERAL = re.compile(r"""["'`/{(\[]|\b\d|\b(?:[Tt]rue|[Ff]alse)\b""")
 _TYPE = re.compile(r"\b(?:TypeVar|TypeAlias|getLogger|require)\b|= *[\w.]+\[")
@@ -110,10 +115,12 @@ def rank(index: Index, evidence: Evidence) -> list[Suspect]:
         scores = _sum((scores, 0.6), (executed, _EXECUTED))
     _add_values(index, scores, words, evidence.failing if executed and not evidence.by_likeness else ())
 
+    is_about_command_line = bool(_ABOUT_COMMAND_LINE.search(task))
     suspects = []
     for piece, score in scores.items():
         if not piece.is_test and (piece in frames or not _is_filler(piece)):
-            weight = _SIDELINE if _SIDELINES.search(piece.path) else 1
+            is_pointed_at = piece in frames or piece in named or piece in executed
+            weight = _weight_of_file(piece.path, is_pointed_at or is_about_command_line)
             suspects.append(Suspect(piece, score * weight, piece in reached or piece in named))
     return sorted(suspects, key=lambda each: (-each.score, each.piece.path, each.piece.lines))
 
@@ -254,6 +261,13 @@ def _add_values(index: Index, scores: Scores, words: Scores, failing: Sequence[E
             for target, sureness in used_by(index, piece, lines).items():
                 if target.is_value and _holds_data(target):
                     keep_best(scores, {target: score * sureness * (0.7 + 0.25 * words.get(target, 0))})
+
+
+def _weight_of_file(path: str, may_be_command_line: bool) -> float:
+    """Scripts and a library's command line repeat its words, and seldom hold what a task is about."""
+    if _SIDELINES.search(path):
+        return _SIDELINE
+    return _FRONT_END if _COMMAND_LINE.search(path) and not may_be_command_line else 1
 
 
 def _is_filler(piece: Piece) -> bool:

@@ -10,6 +10,7 @@ from agent.code.ranking.pieces import Piece
 from agent.code.ranking.references import named_by
 from agent.code.ranking.surroundings import changelog_fragment, closest_test, surroundings
 from agent.code.ranking.suspects import TASK_CHARACTERS, Evidence, Suspect, rank
+from agent.code.ranking.words import terms
 from agent.core.outcome import Code, Part
 from agent.core.policy import Policy
 from agent.core.resources import phrases
@@ -19,6 +20,8 @@ _FAINT = 0.5
 _CLEAR = 1.2
 _LEAST_SHARE_NAMED = 0.35
 _FIRST_FEW = 3
+_MANY_PARTS = 3
+_ENOUGH_WORDS = 3
 # How many suspects may be shown. Without a failure the later ones are seldom right.
 _MOST_WITH_FAILURES = 10
 _MOST_FROM_WORDS = 5
@@ -34,7 +37,7 @@ class Related:
     files: tuple[str, ...] = ()
     """The source files shown, that of the first suspect first."""
     is_clear: bool = False
-    """More than a few shared words point at this code."""
+    """More than a word or two points at this code."""
 
 
 def find_related(index: Index, evidence: Evidence, policy: Policy, report: str = "") -> Related:
@@ -57,7 +60,10 @@ def find_unseen(index: Index, task: str, policy: Policy, is_in_view: Callable[[C
     wanted = [each for each in suspects[:_FIRST_FEW] if named.get(each.piece) == 1]
     unseen = [each for each in wanted if not is_in_view(each.piece.code)]
     sources = show_suspects(unseen, policy.opening_code_tokens // 2, as_example=asks_for_feature(task))
-    return _related(sources, _rest_of_first(unseen, sources), is_clear=True)
+    after = _rest_of_first(unseen, sources)
+    if wanted and asks_for_feature(task):
+        after += _additions(index, task, suspects, policy, is_in_view)
+    return _related(sources, after, is_clear=True)
 
 
 def _for_failures(
@@ -66,6 +72,8 @@ def _for_failures(
     cap = policy.opening_code_tokens
     tests = show_failing_tests(index, evidence.failures, report, cap // 4)
     sources = show_suspects(suspects[:_MOST_WITH_FAILURES], cap - tests.tokens)
+    # With a failure to go by, the first suspect is usually enough, so the rest of its file is worth less.
+    sources.fill_first_file(policy.opening_file_tokens // 2, _MANY_PARTS)
     places = _places(suspects, sources, policy.opening_places)
     if policy.opening_places and not evidence.failures:
         places += _place_of_tests(index, evidence.task[:TASK_CHARACTERS], suspects)
@@ -76,29 +84,46 @@ def _for_words(index: Index, task: str, suspects: list[Suspect], policy: Policy)
     is_clear = suspects[0].score > _CLEAR
     most = _MOST_FROM_WORDS if is_clear else _MOST_WHEN_UNCLEAR
     sources = show_suspects(suspects[:most], policy.opening_code_tokens * 2 // 3)
+    sources.fill_first_file(policy.opening_file_tokens, _MANY_PARTS - 1)
     # The less is known, the more it is worth to name a place.
     after = _places(suspects, sources, 2 * policy.opening_places)
     if policy.opening_places:
         after += _place_of_tests(index, task, suspects)
-    return _related(sources, after, is_clear)
+    return _related(sources, after, is_clear or _shares_words(task, suspects[0]))
 
 
 def _for_feature(index: Index, task: str, suspects: list[Suspect], policy: Policy) -> Related:
-    words = phrases("notices")
     best = suspects[0].score
     is_clear = best > _CLEAR
     first_few = suspects[: _FIRST_FEW if is_clear else 1]
     examples = [each for each in first_few if each.score >= _LEAST_SHARE_OF_EXAMPLE * best]
     sources = show_suspects(examples, policy.opening_code_tokens, as_example=is_clear)
+    sources.fill_first_file(policy.opening_file_tokens, least_parts=1)
     after = _places(suspects, sources, 2 * policy.opening_places)
-    if policy.opening_feature_tokens:
-        # Tests and docs that are found by a wrong example are wrong too.
-        example = example_among(suspects) if is_clear else None
-        if code := surroundings(index, task, example, policy.opening_feature_tokens):
-            after += [words["opening_surroundings"], *code]
-        if fragment := changelog_fragment(index):
-            after.append(words["opening_fragment"].format(path=fragment))
-    return _related(sources, after, is_clear)
+    shown = {code.path: code for code in sources.code()}
+
+    def is_shown(code: Code) -> bool:
+        return code.path in shown and code.text in shown[code.path].text
+
+    after += _additions(index, task, suspects, policy, is_shown)
+    if policy.opening_feature_tokens and (fragment := changelog_fragment(index)):
+        after.append(phrases("notices")["opening_fragment"].format(path=fragment))
+    return _related(sources, after, is_clear or _shares_words(task, suspects[0]))
+
+
+def _additions(
+    index: Index, task: str, suspects: list[Suspect], policy: Policy, is_known: Callable[[Code], bool]
+) -> list[Part]:
+    """Where a feature's test, docs and changelog entry go."""
+    if not policy.opening_feature_tokens:
+        return []
+    found = surroundings(index, task, example_among(suspects), policy.opening_feature_tokens)
+    unknown = [code for code in found if not is_known(code)]
+    return [phrases("notices")["opening_surroundings"], *unknown] if unknown else []
+
+
+def _shares_words(task: str, suspect: Suspect) -> bool:
+    return len(suspect.piece.terms.keys() & terms(task)) >= _ENOUGH_WORDS
 
 
 def _related(sources: Excerpts, after: list[Part], is_clear: bool, tests: Sequence[Code] = ()) -> Related:

@@ -95,7 +95,7 @@ def test_a_feature_is_told_from_a_report(task, is_feature):
 def test_code_is_exact_text_within_the_cap_however_it_was_saved(repo, context, saved, cap):
     for name, text in FILES.items():
         repo.write(name, saved(text))
-    policy = Policy(opening_code_tokens=cap, opening_feature_tokens=cap)
+    policy = Policy(opening_code_tokens=cap, opening_feature_tokens=cap, opening_file_tokens=0)
     related = find_related(Index(context.paths, FEATURE), Evidence(FEATURE), policy)
     shown = [part for part in related.parts if isinstance(part, Code)]
 
@@ -165,3 +165,34 @@ def test_the_listing_stays_small_and_puts_the_source_before_the_tests():
 )
 def test_only_python_that_is_set_apart_is_an_example(report, example):
     assert python_example(report) == example
+
+
+def test_a_small_file_comes_whole_in_place_of_fragments(repo, opening):
+    functions = [
+        f"def {name}(x):\n    y = x\n    return y\n" for name in ("cut_a", "between", "cut_b", "last")
+    ]
+    repo.write("knife.py", "\n\n".join(functions))
+    task = "cut_a() and cut_b() disagree."
+
+    assert "\n\n".join(functions) in opening(task) + "\n"
+    assert "def between" not in opening(task, opening_file_tokens=0)
+
+
+def test_scripts_and_the_command_line_give_way_to_the_library(repo, opening):
+    for name in ("benchmark.js", "cli.js", "quoting.js"):
+        repo.write(name, f"function run(value) {{\n  return escapeQuotes(value, '{name}');\n}}\n")
+
+    assert (
+        opening("Quotes in a value are not escaped.").partition("Less likely")[0].split("'")[-2]
+        == "quoting.js"
+    )
+
+
+def test_the_readme_is_shown_although_it_never_names_the_example(shop, opening):
+    shop.write(
+        "README.md", "# Shop\n\n## Install\n\nUse pip.\n\n## Parcels\n\nA label has a street and a town.\n"
+    )
+    text = opening("Add a country to the label, after the town. Update the README.")
+
+    assert "## Parcels\n\nA label has a street and a town." in text
+    assert "Use pip" not in text
