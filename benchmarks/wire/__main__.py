@@ -51,7 +51,7 @@ def main(
         agents = [Farthing(f"Farthing {flags}", tuple(shlex.split(flags)))]
     if with_peers:
         agents = [Pi(), Mini(), *agents]
-        _go_offline(sessions)
+        go_offline(sessions)
     if dump:
         dump.mkdir(parents=True, exist_ok=True)
     faults = []
@@ -89,7 +89,7 @@ def _row(name: str, figures: Figures, pi: dict[str, int] | None) -> str:
     return f"| {' | '.join([*cells, f'{figures.start_cpu_seconds:.1f}', str(figures.megabytes)])} |"
 
 
-def _go_offline(sessions: list[Session]) -> None:
+def go_offline(sessions: list[Session]) -> None:
     """Downloads what is needed, then starts over with no network but a loopback of its own."""
     if os.environ.get(_OFFLINE):
         return

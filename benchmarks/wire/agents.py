@@ -13,6 +13,13 @@ from tests.scripted.turns import Call, Turn
 
 MODEL = "scripted"
 WINDOW = 200_000
+# Farthing's name for each protocol, and pi's.
+_PI_PROTOCOLS = {
+    "chat": "openai-completions",
+    "responses": "openai-responses",
+    "anthropic": "anthropic-messages",
+}
+PROTOCOLS = tuple(_PI_PROTOCOLS)
 Launch = tuple[list[str], dict[str, str]]
 """A command, and the variables that it needs."""
 
@@ -21,16 +28,16 @@ Launch = tuple[list[str], dict[str, str]]
 class Farthing:
     name: str
     flags: tuple[str, ...] = ()
+    protocol: str = "chat"
 
     def launch(self, task: str, url: str, home: Path) -> Launch:
+        name = f"{'anthropic' if self.protocol == 'anthropic' else 'openai'}/{MODEL}"
         (home / "config.toml").write_text(
-            f'[models."openai/{MODEL}"]\ncontext_window = {WINDOW}\n'
+            f'[models."{name}"]\ncontext_window = {WINDOW}\ntransport = "{self.protocol}"\n'
             "prices = { input = 1.25, cache_read = 0.1, cache_write = 1.25, output = 5.0 }\n"
         )
-        model = ("--model", f"openai/{MODEL}", "--api-base", url)
-        return [*AGENT, "fix", task, *model, "--test", TEST_COMMAND, *self.flags], {
-            "FARTHING_HOME": str(home)
-        }
+        flags = ["--model", name, "--api-base", url, "--test", TEST_COMMAND, *self.flags]
+        return [*AGENT, "fix", task, *flags], {"FARTHING_HOME": str(home)}
 
     def call(self, step: Step) -> Call:
         match step["op"]:
@@ -53,12 +60,20 @@ class Farthing:
         return say(text)
 
 
+@dataclass(frozen=True)
 class Pi:
+    protocol: str = "chat"
     name = f"pi {peers.PI_VERSION}"
 
     def launch(self, task: str, url: str, home: Path) -> Launch:
         model = {"id": MODEL, "contextWindow": WINDOW, "maxTokens": 8192}
-        provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "none", "models": [model]}
+        address = url.removesuffix("/v1") if self.protocol == "anthropic" else url
+        provider = {
+            "baseUrl": address,
+            "api": _PI_PROTOCOLS[self.protocol],
+            "apiKey": "none",
+            "models": [model],
+        }
         (home / ".pi/agent").mkdir(parents=True)
         (home / ".pi/agent/models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
         quiet = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}

@@ -15,10 +15,9 @@ from agent.code.ripgrep import executable
 from benchmarks.wire.agents import Agent
 from benchmarks.wire.provider import AnyClientProvider
 from benchmarks.wire.session import TEST_COMMAND, Session
-from tests.scripted import turn
+from tests.scripted import say, turn
 from tests.scripted.conversation import Conversation
 from tests.scripted.meter import AutomaticCache, sizes
-from tests.scripted.openai_format import OpenAIFormat
 from tests.scripted.turns import Turn
 
 CACHED_PRICE, FRESH_PRICE, OUTPUT_PRICE = 0.1, 1.25, 5
@@ -62,15 +61,44 @@ class _Player:
         return self.turns.pop(0)
 
 
+class _FirstRequestOnly(_Player):
+    """Ends the agent as soon as it has asked for anything."""
+
+    def __call__(self, request: dict[str, Any]) -> Turn:
+        super().__call__(request)
+        self._process.kill()
+        return say("Done.")
+
+
+def measure_start(session: Session, agent: Agent) -> tuple[float, float]:
+    """Seconds until the first request: on the clock, and of CPU in the agent's own process."""
+    player = _FirstRequestOnly(session, agent)
+    with TemporaryDirectory(prefix="wire") as scratch, AnyClientProvider(player) as provider:
+        root, home, environment = _set_up(session, Path(scratch).resolve())
+        argv, variables = agent.launch(session.task, provider.url, home)
+        output = player.play(argv, root, environment | variables)
+    if player.start is None:
+        raise SystemExit(f"{agent.name} sent no request: {provider.refusals}\n{output[-3000:]}")
+    return player.start
+
+
+def _set_up(session: Session, scratch: Path) -> tuple[Path, Path, dict[str, str]]:
+    """The broken project, an empty home, and the variables to run in."""
+    root = scratch / "repo"
+    home = scratch / "home"
+    tools = scratch / "bin"
+    home.mkdir()
+    tools.mkdir()
+    (tools / "rg").symlink_to(executable())
+    environment = session.set_up(root) | {"HOME": str(home), "LANG": "C.UTF-8"}
+    environment["PATH"] += f"{os.pathsep}{tools}"
+    return root, home, environment
+
+
 def measure(session: Session, agent: Agent, dump: Path | None = None) -> Figures:
     player = _Player(session, agent)
     with TemporaryDirectory(prefix="wire") as scratch, AnyClientProvider(player) as provider:
-        root, home, tools = (Path(scratch, name).resolve() for name in ("repo", "home", "bin"))
-        home.mkdir()
-        tools.mkdir()
-        (tools / "rg").symlink_to(executable())
-        environment = session.set_up(root) | {"HOME": str(home), "LANG": "C.UTF-8"}
-        environment["PATH"] += f"{os.pathsep}{tools}"
+        root, home, environment = _set_up(session, Path(scratch).resolve())
         argv, variables = agent.launch(session.task, provider.url, home)
         output = player.play(argv, root, environment | variables)
         if dump:
@@ -78,7 +106,7 @@ def measure(session: Session, agent: Agent, dump: Path | None = None) -> Figures
         if player.turns or provider.refusals:
             raise SystemExit(f"{agent.name} did not play the session: {provider.refusals}\n{output[-3000:]}")
         _require_fixed(session, agent, root, environment)
-    requests = [OpenAIFormat().read(request) for request in provider.requests]
+    requests = provider.conversations
     completions = sum(usage.completion_tokens for usage in provider.tally)
     assert player.start
     return Figures(

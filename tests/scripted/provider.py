@@ -45,6 +45,7 @@ class Provider:
         self._call_numbers = count(1)
         self._lock = threading.Lock()
         self._loaded = []
+        self.conversations = []
         self.trained_window = None
 
     def __enter__(self):
@@ -98,6 +99,7 @@ class Provider:
         check_history(conversation)
         if self.window and (tokens := sum(meter.sizes(conversation))) > self.window:
             raise wire_format.overflow(tokens, self.window)
+        self.conversations.append(conversation)
         return conversation
 
     def _next(self, body):
