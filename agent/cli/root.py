@@ -1,5 +1,6 @@
 """The `agent` command: its subcommands, and how failures end it."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -101,6 +102,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Start-up makes many objects and no garbage, and Python would search them for some every 700.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,13 +1,8 @@
 """Our own token counts, for caps and for splitting a prompt. Bills use the provider's counts."""
 
 from collections.abc import Iterable
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
-import tiktoken
-
-from agent.core.environment import set_for_library
+from agent.core.vocabulary import encoding
 
 # The tokenizer's time and stack grow faster than its input on long runs of one character.
 _CHUNK = 20_000
@@ -15,22 +10,8 @@ _CHUNK = 20_000
 _LONGEST_TOKEN = 128
 
 
-def use_shipped_vocabulary() -> None:
-    """litellm ships the vocabulary, which tiktoken would otherwise download."""
-    litellm = find_spec("litellm")
-    assert litellm and litellm.origin
-    folder = Path(litellm.origin).parent / "litellm_core_utils" / "tokenizers"
-    set_for_library("TIKTOKEN_CACHE_DIR", str(folder))
-
-
-@cache
-def _encoding() -> tiktoken.Encoding:
-    use_shipped_vocabulary()
-    return tiktoken.get_encoding("o200k_base")
-
-
 def count_tokens(text: str) -> int:
-    encode = _encoding().encode_ordinary
+    encode = encoding().encode_ordinary
     return sum(len(encode(text[at : at + _CHUNK])) for at in range(0, len(text), _CHUNK))
 
 

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import cast
 
 from agent.core.environment import set_for_library
-from agent.core.tokens import use_shipped_vocabulary
+from agent.core.vocabulary import vocabulary_folder
 from agent.models.background import Background
 
 _EXIT_SECONDS = 2
@@ -22,7 +22,7 @@ def litellm_import() -> Background[ModuleType]:
     set_for_library("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     set_for_library("LITELLM_MODE", "PRODUCTION")
     # litellm sets this one itself, which would otherwise go unnoticed.
-    use_shipped_vocabulary()
+    set_for_library("TIKTOKEN_CACHE_DIR", str(vocabulary_folder()))
     logging.getLogger("LiteLLM").disabled = True
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
     thread = Background(_import)
