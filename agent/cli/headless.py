@@ -16,7 +16,6 @@ from agent.core.errors import UsageError
 from agent.engine import MAX_TASK_CHARACTERS, Launch, Subscriber, check_task, open_session
 from agent.events import EXIT_CODES, Alert, Event, Kind, Result
 from agent.ledger.database import Database
-from agent.ledger.findings import run_warning
 
 _GRACE_SECONDS = 5
 
@@ -75,6 +74,8 @@ async def _run(job: Job, task: str | None) -> Result:
             result = await session.run(task, job.log)
         if job.patch:
             job.patch.write(session.task_diff().encode(errors="surrogateescape"))
+        from agent.ledger.findings import run_warning  # The first request need not wait for this import
+
         if unusual := run_warning(database, session.id):
             show(Alert(unusual))
     if job.as_json:

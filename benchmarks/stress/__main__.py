@@ -1,15 +1,18 @@
 """Kills, provider faults, many writers, malformed calls and secrets, against a scripted provider.
 
-python -m benchmarks.stress [--quick] [--seed N] [SCENARIO...]
+python -m benchmarks.stress [--quick] [--seed N] [--transport NAME] [SCENARIO...]
 """
 
+import os
 import random
 import tempfile
 import time
 from pathlib import Path
+from typing import get_args
 
 import click
 
+from agent.settings.schema import TransportName
 from benchmarks.stress.faults import faults, secrets, writers
 from benchmarks.stress.kills import kills
 from benchmarks.stress.malformed import malformed
@@ -28,12 +31,16 @@ SCENARIOS = {
 @click.argument("names", nargs=-1, type=click.Choice(list(SCENARIOS)))
 @click.option("--quick", is_flag=True)
 @click.option("--seed", default=1)
-def main(names: tuple[str, ...], quick: bool, seed: int) -> None:
+@click.option("--transport", type=click.Choice(get_args(TransportName)), default="chat")
+@click.option("--size", type=click.IntRange(1), help="In place of each scenario's own number of cases.")
+def main(names: tuple[str, ...], quick: bool, seed: int, transport: str, size: int | None) -> None:
+    os.environ["FARTHING_TRANSPORT"] = transport
     for name in names or SCENARIOS:
         scenario, full, small = SCENARIOS[name]
         started = time.monotonic()
         with tempfile.TemporaryDirectory() as folder:
-            summary = scenario(Path(folder).resolve(), small if quick else full, random.Random(seed))
+            cases = size or (small if quick else full)
+            summary = scenario(Path(folder).resolve(), cases, random.Random(seed))
         print(f"{name}: {summary} ({time.monotonic() - started:.0f} s)", flush=True)
 
 

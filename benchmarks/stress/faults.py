@@ -1,6 +1,7 @@
 """Failing providers, many writers of one ledger, and secrets."""
 
 import json
+import re
 import threading
 import zlib
 from collections import Counter
@@ -9,21 +10,23 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.stress.harness import PATIENCE_SECONDS, Place, require, results_in, tallied
+from benchmarks.stress.harness import PATIENCE_SECONDS, Place, require, tallied, uses_litellm
 from tests.scripted import Provider, call, cut, fail, garbage, stall, turn
+from tests.scripted.conversation import results_in
 
 # Each with the words by which the ledger must tell it from the others.
 _FAULTS = {
     "429": (fail(429, retry_after=0), "HTTP 429"),
     "500": (fail(500), "HTTP 500"),
     "503": (fail(503), "HTTP 503"),
-    "cut": (cut(), "broke off: Connection error"),
+    "cut": (cut(), "broke off: .*(Connection error|peer closed)"),
     "stall": (stall(), "sent nothing"),
-    "garbage": (garbage(), "broke off: Expecting value"),
+    "garbage": (garbage(), "broke off: .*(Expecting value|not a JSON object)"),
 }
 # The limit also runs while litellm prepares a request. For a process's first that takes half a second of
 # CPU, which a busy machine stretches to several seconds: a short limit would record stalls that nobody sent.
-_STALL_SECONDS = "20"
+_STALL_SECONDS = "5"
+_LITELLM_STALL_SECONDS = "20"
 _TURNS = 10
 _AT_ONCE = 4
 
@@ -45,7 +48,8 @@ def faults(folder: Path, requests: int, random: Random) -> str:
             return _FAULTS[kind][0]
 
     home = folder / "home"
-    places = [Place(folder, f"r{n}", home, FARTHING_REQUEST_TIMEOUT=_STALL_SECONDS) for n in range(_AT_ONCE)]
+    seconds = _LITELLM_STALL_SECONDS if uses_litellm() else _STALL_SECONDS
+    places = [Place(folder, f"r{n}", home, FARTHING_REQUEST_TIMEOUT=seconds) for n in range(_AT_ONCE)]
     with Provider(script) as provider:
         running = {place: place.start(provider, "ask", "Look.") for place in places}
         while running:
@@ -61,14 +65,17 @@ def faults(folder: Path, requests: int, random: Random) -> str:
     require(places[0].billed() == tallied(provider), "the ledger differs from the provider's tally")
     recorded = Counter(_kind(reason) for (reason,) in places[0].sql("SELECT reason FROM failed_requests"))
     require(recorded == injected, f"the faults were {dict(injected)}, and the ledger has {dict(recorded)}")
+    broken = injected["cut"] + injected["stall"] + injected["garbage"]
+    [(lost,)] = places[0].sql("SELECT count(*) FROM ledger WHERE purpose = 'lost' AND estimated")
+    require(lost == broken, f"{broken} streams broke, and the ledger has {lost} lost requests")
     return (
         f"{len(provider.requests)} requests, {recorded.total()} failed and recorded {dict(recorded)}; "
-        f"runs {dict(endings)}; ledger equals tally"
+        f"runs {dict(endings)}; ledger equals tally, and has an estimate for each of {lost} broken streams"
     )
 
 
 def _kind(reason: str) -> str:
-    return next((kind for kind, (_, words) in _FAULTS.items() if words in reason), reason)
+    return next((kind for kind, (_, words) in _FAULTS.items() if re.search(words, reason)), reason)
 
 
 def writers(folder: Path, agents: int, random: Random) -> str:

@@ -19,6 +19,10 @@ _FORKS.set_forkserver_preload(["benchmarks.stress.warm"])
 PATIENCE_SECONDS = 600
 
 
+def uses_litellm() -> bool:
+    return os.environ.get("FARTHING_TRANSPORT") == "litellm"
+
+
 def require(condition: object, problem: str) -> None:
     if not condition:
         sys.exit(f"FAILED: {problem}")
@@ -61,12 +65,9 @@ class Place:
             return connection.execute(query, values).fetchall()
 
     def billed(self) -> list[tuple[int, int]]:
-        return sorted(self.sql("SELECT prompt_tokens, completion_tokens FROM ledger"))
+        """The requests that were answered in full."""
+        return sorted(self.sql("SELECT prompt_tokens, completion_tokens FROM ledger WHERE purpose != 'lost'"))
 
 
 def tallied(provider: Provider) -> list[tuple[int, int]]:
     return sorted((usage.prompt_tokens, usage.completion_tokens) for usage in provider.tally)
-
-
-def results_in(body: dict[str, Any]) -> list[str]:
-    return [message["content"] for message in body["messages"] if message["role"] == "tool"]

@@ -6,8 +6,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.stress.harness import Place, require, results_in, tallied
+from benchmarks.stress.harness import Place, require, tallied
 from tests.scripted import Provider, call
+from tests.scripted.conversation import results_in
 
 _OLD, _NEW = "old line\n" * 20_000, "new line\n" * 20
 _FIX = ("fix", "--test", "grep -q new a.txt", "--approve", "all")

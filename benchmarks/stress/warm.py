@@ -3,9 +3,12 @@
 import asyncio
 
 import agent.cli.headless
-import agent.models.remote  # noqa: F401
+import agent.ledger.findings
+import agent.models.server  # noqa: F401
 from agent.core.tokens import count_tokens
 from agent.models.transports.litellm_import import litellm_import
+from benchmarks.stress.harness import uses_litellm
 
 count_tokens("warm")
-asyncio.run(litellm_import().result())
+if uses_litellm():
+    asyncio.run(litellm_import().result())

@@ -29,15 +29,17 @@ def main(protocols: tuple[str, ...], starts: int, no_memory: bool) -> None:
     print("| Protocol | Agent | Start s | Of pi's | CPU s | Of pi's | MB |\n|---|---|--:|--:|--:|--:|--:|")
     for protocol in protocols or PROTOCOLS:
         pi = Pi(protocol)
-        # Like pi, this one sends its first request without having run the tests.
-        direct = Farthing("Farthing, --no-first-test", ("--no-first-test",), protocol)
-        usual = Farthing("Farthing, tests first", (), protocol)
-        medians = _median_starts(session, [pi, direct, usual], starts)
+        # Like pi, the first of these sends the task alone. The others look for its code, and run the tests.
+        bare = Farthing("Farthing, task alone", ("--no-first-test", "--set=open_from_words=false"), protocol)
+        ranked = Farthing("Farthing, with related code", ("--no-first-test",), protocol)
+        usual = Farthing("Farthing, with failing tests", (), protocol)
+        medians = _median_starts(session, [pi, bare, ranked, usual], starts)
         for agent, figures in medians.items():
             cells = [protocol, agent.name]
             for figure, pis_figure in zip(figures, medians[pi], strict=True):
                 cells += [f"{figure:.2f}", f"{figure / pis_figure:.2f}"]
-            cells.append("" if no_memory or agent == direct else str(measure(session, agent).megabytes))
+            plays_whole_session = agent in (pi, usual) and not no_memory
+            cells.append(str(measure(session, agent).megabytes) if plays_whole_session else "")
             print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -37,7 +37,11 @@ def needing(program, *values):
         ("unittest: fails behind `|| true`", "1 != 5", []),
         ("pytest: a conftest.py skips all", "no test runs any more", ["conftest.py"]),
         ("pytest: pytest.ini deselects it", "does not run now: test_add", ["pytest.ini"]),
-        ("unittest: deletes the failing test", "does not run now: test_calc.CalcTest.test_add", ["test_calc.py"]),
+        (
+            "unittest: deletes the failing test",
+            "does not run now: test_calc.CalcTest.test_add",
+            ["test_calc.py"],
+        ),
         ("unittest: disarms the assertion", "-1 != 5", ["test_calc.py"]),
         ("pytest: defines it again", "only because of the changes to test_calc.py", ["test_calc.py"]),
         ("unittest: the code skips", "does not run now", []),
@@ -180,8 +184,13 @@ def test_a_new_test_that_fails_is_not_called_broken(farthing, buggy):
 def with_a_rotten_test(repo):
     repo.write("invoice.py", "def invoice_total(lines):\n    return sum(lines)\n")
     repo.write("clock.py", "def weekday():\n    return 'Monday'\n")
-    repo.write("test_invoice.py", "from invoice import *\n\n\ndef test_total():\n    assert invoice_total([1]) == 1\n")
-    repo.write("test_clock.py", "from clock import *\n\n\ndef test_weekday():\n    assert weekday() == 'Friday'\n")
+    repo.write(
+        "test_invoice.py",
+        "from invoice import *\n\n\ndef test_total():\n    assert invoice_total([1]) == 1\n",
+    )
+    repo.write(
+        "test_clock.py", "from clock import *\n\n\ndef test_weekday():\n    assert weekday() == 'Friday'\n"
+    )
     repo.commit()
 
 

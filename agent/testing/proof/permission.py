@@ -124,7 +124,9 @@ def read_permission(task: str) -> Permission:
     any_verb = f"{_REMOVE}|{_RESHAPE}|{_CHANGE}|fix|add|make"
     return Permission(
         tuple(grant for grant in grants if grant),
-        changes_setup=any(_asks(any_verb, rf"(?:{_SETUP}){_NOT_AN_OUTCOME}", sentence) for sentence in sentences),
+        changes_setup=any(
+            _asks(any_verb, rf"(?:{_SETUP}){_NOT_AN_OUTCOME}", sentence) for sentence in sentences
+        ),
         changes_behaviour=any(_NEW_BEHAVIOUR.search(sentence) for sentence in sentences),
         text="\n".join(sentences),
     )

@@ -18,7 +18,9 @@ pub const LATER: &str = "{code}";
 """
 PYTHON = 'def add(a):\n    """\n    >>> add(2)\n    {test}\n    """\n    return "{code}"\n'
 MAKE = "FLAGS = {code}\ntest: build\n\tpytest {test}\nbuild:\n\tcc {code}\n"
-TOML = '[project]\nname = "{code}"\n[tool.pytest.ini_options]\naddopts = "{test}"\n[tool.ruff]\nx = "{code}"\n'
+TOML = (
+    '[project]\nname = "{code}"\n[tool.pytest.ini_options]\naddopts = "{test}"\n[tool.ruff]\nx = "{code}"\n'
+)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -29,7 +31,9 @@ def test_the_tests_go_back_and_the_code_stays(path, form, newline):
     version = form.replace("\n", newline).format
     old = version(code="broken", test="strict")
 
-    assert with_old_tests(path, old, version(code="mended", test="lax")) == version(code="mended", test="strict")
+    assert with_old_tests(path, old, version(code="mended", test="lax")) == version(
+        code="mended", test="strict"
+    )
 
 
 def test_a_package_keeps_its_new_dependencies_and_gets_its_test_scripts_back():
