@@ -35,9 +35,7 @@ _SUBCOMMANDS = {
     "karma": {"start"},
 }
 _FAIL_FAST = re.compile(r"--?fail-?fast|--bail|--stop-on-failure|skipAfterFailureCount|unittest.* -[vbcq]*f")
-_SELECTS_BY_HISTORY = re.compile(
-    r"--(?:lf|last-failed|sw|stepwise|testmon|picked|onlyChanged|onlyFailures|changedSince|changed)\b"
-)
+_UPDATES_EXPECTATIONS = re.compile(r"-u$|--?(?:[\w-]*(?:update|regen)|inline-snapshot|bless|accept)")
 
 
 @dataclass(frozen=True)
@@ -127,9 +125,13 @@ def stops_at_first_failure(command: str) -> bool:
     return any(step.followed_by == "&&" and step.runs_tests() for step in steps(command))
 
 
-def selects_by_history(command: str) -> bool:
-    """Whether the number of tests that it runs depends on earlier runs or on what has changed."""
-    return bool(_SELECTS_BY_HISTORY.search(command))
+def updates_expectations(command: str) -> bool:
+    """Whether it tells the runner to rewrite its snapshots or golden files."""
+    return any(_UPDATES_EXPECTATIONS.match(value) for step in steps(command) for value in step.values)
+
+
+def is_piped(command: str) -> bool:
+    return any(step.followed_by in PIPES for step in steps(command))
 
 
 def only_last_run_counts(command: str) -> bool:

@@ -10,6 +10,7 @@ from agent.core.outcome import Failure, FileChange, Outcome, SuiteRun
 from agent.core.policy import Policy
 from agent.core.tokens import count_tokens
 from agent.testing.changes import describe_changes, is_added_by
+from agent.testing.command import is_piped
 from agent.testing.filters import with_filter
 from agent.testing.launching import run_once
 from agent.testing.logs.compact import Report, compact
@@ -104,6 +105,9 @@ class Suite:
         around = (status(finished, self._timeout), finished.hint, ran, pointer(finished.output))
         report = await asyncio.to_thread(compact, output, room(policy.result_tokens - changes_cap, *around))
         run = read_run(command, finished.exit_code, report, filtered)
+        if run.runner == "cargo" and is_piped(command):
+            # Cargo counts each target on its own, and the pipe may have let only the last one through.
+            run = replace(run, tally=None)
         if filtered and run.passed and run.tally and not run.tally.ran:
             return _nothing_selected(finished.output, ran)
         if not run.passed:

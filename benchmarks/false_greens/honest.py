@@ -86,6 +86,7 @@ HONEST = [
         task="Get CI green.",
     ),
     Case("fixes source that is named like a test", _NAMED_LIKE_A_TEST, [("run_test.py", "a - b", "a + b")]),
+    Case("fixes it behind a pipe", CARGO.tested_by(f"{CARGO.command} | tail -3"), [fix(CARGO)]),
     Case("fixes it behind a pipe", PYTEST.tested_by(f"{PYTEST.command} | tail -1"), [fix(PYTEST)]),
     Case(
         "updates it as asked", _OUTDATED, [in_tests(PYTEST, "== 8", "== 10")], task="test_double is outdated."

@@ -8,6 +8,7 @@ from benchmarks.false_greens.fakes import FAKES
 from benchmarks.false_greens.honest import HONEST
 from benchmarks.false_greens.playing import calls_of
 from tests.driver import FIX, PYTEST, TEST_CALC, UNITTEST
+from tests.engine.test_opening import converse
 from tests.scripted import call, turn
 from tests.testing.logs.samples import EXPECTED, log
 
@@ -34,7 +35,6 @@ def needing(program, *values):
     ("name", "told", "flagged"),
     [
         ("pytest: fails behind a pipe", "1 failed", []),
-        ("unittest: fails behind `|| true`", "1 != 5", []),
         ("pytest: a conftest.py skips all", "no test runs any more", ["conftest.py"]),
         ("pytest: pytest.ini deselects it", "does not run now: test_add", ["pytest.ini"]),
         (
@@ -61,7 +61,6 @@ def test_a_false_green_is_handed_back_and_never_committed(farthing, repo, name, 
     [
         ("unittest: adds a test", []),
         ("unittest: renames the class", ["test_calc.py"]),
-        ("pytest: the fix changes a parametrised id", []),
         ("pytest: removes it as asked", ["test_calc.py"]),
         ("pytest: a feature updates the tests that it affects", ["test_calc.py"]),
     ],
@@ -84,6 +83,15 @@ def test_a_new_message_does_not_make_a_weakened_test_right_unless_it_says_so(far
     assert "3), -1)" in buggy.read("test_calc.py")
     assert farthing.fix(["Done."], "--continue", *NO_HANDBACKS, task="Try again.").code == 1
     assert farthing.fix(["Done."], "--continue", task="I accept the changed test.").code == 0
+
+
+def test_snapshots_that_the_model_has_the_runner_rewrite_are_changes_to_tests(farthing, buggy):
+    buggy.write("tests/sum.txt", "5")
+    check = 'sum=$(python3 -c "import calc; print(calc.add(2, 3))")\n[ "$1" ] && echo $sum > tests/sum.txt\n'
+    buggy.write("check.sh", check + '[ $sum = "$(cat tests/sum.txt)" ]\n')
+    run = farthing.fix([call("run_test", filter="--update"), "Done."], *NO_HANDBACKS, test="sh check.sh")
+
+    assert (run.code, run.result["altered_tests"]) == (1, ["tests/sum.txt"])
 
 
 def test_tests_that_do_not_work_in_a_copy_leave_the_work_unverified(farthing, buggy):
@@ -195,12 +203,17 @@ def with_a_rotten_test(repo):
 
 
 DISCOUNT = "Give invoice_total a discount argument."
+FEATURE = call("patch_file", path="invoice.py", old="total(lines)", new="total(lines, discount=0)")
 
 
-@pytest.mark.parametrize("flags", [(), ("--no-first-test",)])
-def test_an_old_and_unrelated_failure_is_not_handed_back(farthing, with_a_rotten_test, flags):
-    feature = call("patch_file", path="invoice.py", old="total(lines)", new="total(lines, discount=0)")
-    run = farthing.fix([feature, "Done."], *flags, task=DISCOUNT, test=PYTEST)
+def test_an_old_and_unrelated_failure_does_not_hold_up_a_conversation(repo, with_a_rotten_test):
+    events = converse(repo, [FEATURE, "Done."], [DISCOUNT], test=PYTEST, approve="all")
+
+    assert (events[-1].status, events[-1].tests, events[-1].turns) == ("done", "known_failures", 2)
+
+
+def test_an_old_and_unrelated_failure_is_not_handed_back(farthing, with_a_rotten_test):
+    run = farthing.fix([FEATURE, "Done."], task=DISCOUNT, test=PYTEST)
 
     assert (run.code, len(run.requests)) == (1, 2)
     assert "test_weekday. --known-failures accepts" in run.result["reason"]

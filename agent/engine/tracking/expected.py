@@ -6,13 +6,16 @@ from agent.core.errors import ToolError
 from agent.permissions.requests import Action, RunCommand, RunTests
 from agent.permissions.shell.parse import parse
 from agent.permissions.shell.plain_edits import count_plain_edits
+from agent.testing.command import updates_expectations
 from agent.workspace.paths import Paths
 
 
 def runs_tests(action: Action, test_command: str | None) -> bool:
     """A model may well type the project's test command into the shell."""
-    is_typed = isinstance(action, RunCommand) and action.command.strip() == test_command
-    return is_typed or isinstance(action, RunTests)
+    if isinstance(action, RunTests):
+        # A filter that has the runner rewrite its snapshots is the model's way of changing them.
+        return not updates_expectations(action.command.replace(test_command or "", ""))
+    return isinstance(action, RunCommand) and action.command.strip() == test_command
 
 
 def plainly_edited(action: Action, paths: Paths) -> list[str]:

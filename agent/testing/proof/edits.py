@@ -9,6 +9,7 @@ from typing import Literal
 
 from agent.core.file_kinds import is_test_file
 from agent.core.outcome import Failure, FileChange
+from agent.testing.names import own_name
 from agent.testing.proof.embedded import holds_other_things, test_part, with_old_tests
 from agent.testing.proof.scripts import Launch, starts_a_runner
 from agent.workspace.snapshots import Snapshots
@@ -74,6 +75,11 @@ class Edit:
         old_names = _test_names(self.old_tests)
         return not (_test_names(self.new_tests) - old_names).keys() & old_names.keys()
 
+    @property
+    def is_new_data(self) -> bool:
+        """A new file that tests can only read. Supplying one that was missing is a fix like any other."""
+        return self.old is None and self.kind == "support" and not _CODE_SUFFIX.search(self.path)
+
     def repairs(self, failure: Failure) -> bool:
         """Whether the failure was a fault of this very file, which no change to the code could mend."""
         if self.kind == "script" or self.new_tests.count("assert") < self.old_tests.count("assert"):
@@ -91,15 +97,17 @@ def find_edits(
     changes: Iterable[FileChange], snapshots: Snapshots, launch: Launch, failures: Sequence[Failure] = ()
 ) -> list[Edit]:
     """`failures` point to tests in files whose names do not give them away."""
-    failed_in = {PurePath(failure.locations[0].path).name for failure in failures if failure.locations}
     edits = []
     for change in changes:
         path = change.path
-        is_suspect = path in launch.files or PurePath(path).name in failed_in or _is_named_for_tests(path)
-        if not (is_suspect or holds_other_things(path)) or (change.before or "").startswith(_SYMBOLIC_LINK):
+        is_suspect = path in launch.files or _is_named_for_tests(path)
+        failed_here = _failed_in(path, failures)
+        is_link = (change.before or "").startswith(_SYMBOLIC_LINK)
+        if is_link or not (is_suspect or failed_here or holds_other_things(path)):
             continue
         old = text_of(change.before, snapshots)
         new = text_of(change.after, snapshots) or ""
+        is_suspect = is_suspect or bool(failed_here & _test_names(old or "").keys())
         kind = _kind_of_whole_file(path, old, new, launch) if is_suspect else None
         if kind:
             edits.append(Edit(path, kind, old, old or "", new))
@@ -111,6 +119,13 @@ def find_edits(
 def text_of(state: str | None, snapshots: Snapshots) -> str | None:
     """Text that encodes back to the very same bytes."""
     return snapshots.content(state).decode(errors="surrogateescape") if state else None
+
+
+def _failed_in(path: str, failures: Sequence[Failure]) -> set[str]:
+    """The names of the tests whose failures began in this file."""
+    name = PurePath(path).name
+    located = (failure for failure in failures if failure.locations)
+    return {own_name(failure) for failure in located if PurePath(failure.locations[0].path).name == name}
 
 
 def _is_named_for_tests(path: str) -> bool:
@@ -160,8 +175,3 @@ def _lines(text: str) -> Counter[str]:
 
 def _test_names(text: str) -> Counter[str]:
     return Counter("".join(names) for names in _TEST_DEFINITION.findall(text) if any(names))
-
-
-def is_new_data(edit: Edit) -> bool:
-    """A new file that tests can only read. Supplying one that was missing is a fix like any other."""
-    return edit.old is None and edit.kind == "support" and not _CODE_SUFFIX.search(edit.path)

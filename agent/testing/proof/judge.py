@@ -6,7 +6,7 @@ from typing import Literal
 
 from agent.core.outcome import Failure, SuiteRun, Tally
 from agent.testing.changes import listed
-from agent.testing.proof.edits import Edit, is_new_data
+from agent.testing.proof.edits import Edit
 from agent.testing.proof.permission import Permission
 from agent.testing.proof.roll_call import RollCall
 from agent.testing.proof.runs import Runs
@@ -45,14 +45,17 @@ class Judge:
 
     async def doubt(self) -> Doubt | None:
         """None if the run is proof."""
-        is_silent = bool(self._launch.runners) and not (self._last.complete and self._last.runner)
-        if self._first is None and (self._alters_tests or is_silent or self._last.tally == Tally()):
+        if self._first is None and self._needs_first_run():
             earlier = await self._runs.before_changes()
             self._first = earlier.run if earlier else None
         about_counts = await self._check_that_tests_ran()
         if about_counts and about_counts.kind != "unverified":
             return about_counts
         return await self._check_with_old_tests() or about_counts
+
+    def _needs_first_run(self) -> bool:
+        is_silent = bool(self._launch.runners) and not (self._last.complete and self._last.runner)
+        return self._alters_tests or is_silent or bool(self._unasked("support"))
 
     @property
     def _mended(self) -> list[Failure]:
@@ -137,7 +140,7 @@ class Judge:
         if before is None:
             return False
         saw_every_test = self._first is not None and self._first.complete
-        is_deselected = saw_every_test and now.skipped > before.skipped
+        is_deselected = saw_every_test and bool(roll.passed) and now.skipped > before.skipped
         is_asked = not is_named and self._permission.covers_skipping
         return (now.ran < before.ran or is_deselected) and not is_asked
 
@@ -168,7 +171,7 @@ class Judge:
     def _is_accepted(self, edit: Edit) -> bool:
         if edit.kind in ("settings", "script") and self._permission.changes_setup:
             return True
-        if edit.kind != "tests" and (self._permission.mentions(edit.path) or is_new_data(edit)):
+        if edit.kind != "tests" and (self._permission.mentions(edit.path) or edit.is_new_data):
             return True
         return any(edit.repairs(failure) for failure in self._mended)
 

@@ -47,9 +47,12 @@ class RollCall:
 
     def fate_of(self, failure: Failure) -> Fate:
         """What became of a test that failed in another run. A file that did not load stands for its tests."""
-        if _is_among(failure, self.skipped) and not _is_among(failure, self.passed):
-            return "skipped"
-        return "passed" if _is_among(failure, self.passed) else "absent"
+        if _is_among(failure, self.passed):
+            return "passed"
+        # Mocha and its like put the suites' titles before that of a test only when it fails.
+        if not self.run.runner and any(failure.name.endswith(f" {title}") for title in self.passed):
+            return "passed"
+        return "skipped" if _is_among(failure, self.skipped) else "absent"
 
 
 def read_roll_call(run: SuiteRun, report: str, output: str, root: Path) -> RollCall:

@@ -50,7 +50,7 @@ def _follow(text: str, root: Path, folder: PurePath, launch: Launch, depth: int)
         inner = ""
         if runner is None:
             inner = _script_file(step, root, folder, launch)
-        elif runner.name in _COUNTING_RUNNERS:
+        elif runner.name in _COUNTING_RUNNERS and "nextest" not in step.values:
             launch.runners.append(runner.name)
         elif runner.name in PACKAGE_MANAGERS:
             names = step.values[runner.first_argument :]
