@@ -19,6 +19,7 @@ _HOPS = 3
 # A red test is more likely to belong to a report of a fault than to a request for a feature.
 _LEAST_LIKENESS = 0.25
 _LEAST_LIKENESS_TO_FEATURE = 0.5
+_PLAIN_LIKENESS = 0.6
 # Code that more of the tests call than this is the way into the project, and links a test to nothing.
 _MOST_CALLERS = 0.1
 _FEW_TESTS = 3
@@ -32,6 +33,18 @@ _ABOUT_FAILURES = re.compile(
 
 def unrelated_failures(index: Index, task: str, failures: Sequence[Failure]) -> list[Failure]:
     """The failures that are clearly about something else. In doubt, a failure is related."""
+    likeness = _LEAST_LIKENESS_TO_FEATURE if asks_for_feature(task) else _LEAST_LIKENESS
+    return _unlike(index, task, failures, likeness, follows_references=True)
+
+
+def are_all_doubtful(index: Index, task: str, failures: Sequence[Failure]) -> bool:
+    """Whether none of them plainly belongs to the task."""
+    return 0 < len(_unlike(index, task, failures, _PLAIN_LIKENESS, follows_references=False)) == len(failures)
+
+
+def _unlike(
+    index: Index, task: str, failures: Sequence[Failure], least_likeness: float, follows_references: bool
+) -> list[Failure]:
     task = task[:TASK_CHARACTERS]
     if not failures or len(failures) > _MOST_JUDGED or _ABOUT_FAILURES.search(task):
         return []
@@ -43,8 +56,7 @@ def unrelated_failures(index: Index, task: str, failures: Sequence[Failure]) -> 
         return []
     weights = {term: weight * index.tests.rarity(term) for term, weight in query.items()}
     best = max((_likeness(weights, set(test.terms)) for test in index.tests.pieces), default=0)
-    telling = {piece for piece in named if _is_telling(index, piece)}
-    least = best * (_LEAST_LIKENESS_TO_FEATURE if asks_for_feature(task) else _LEAST_LIKENESS)
+    telling = {piece for piece in named if follows_references and _is_telling(index, piece)}
     unrelated = []
     for failure in failures:
         tests = test_pieces(index, failure)
@@ -54,7 +66,7 @@ def unrelated_failures(index: Index, task: str, failures: Sequence[Failure]) -> 
         said = [failure.name, failure.message[:_MESSAGE_CHARACTERS]]
         said += [test.text for test in tests] + [frame.name for frame in frames]
         likeness = _likeness(weights, set(terms("\n".join(said))))
-        if likeness > least or telling & _reachable(index, tests + frames):
+        if likeness > least_likeness * best or (telling and telling & _reachable(index, tests + frames)):
             continue
         unrelated.append(failure)
     return unrelated

@@ -1,13 +1,14 @@
 """Turns a ranking into what a message shows: the failing test, the suspects and their surroundings."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.code.ranking.excerpts import Excerpts, show_failing_tests, show_suspects
 from agent.code.ranking.features import asks_for_feature, example_among, example_first
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import Piece
 from agent.code.ranking.references import named_by
+from agent.code.ranking.relevance import are_all_doubtful
 from agent.code.ranking.surroundings import changelog_fragment, closest_test, surroundings
 from agent.code.ranking.suspects import TASK_CHARACTERS, Evidence, Suspect, rank
 from agent.code.ranking.words import terms
@@ -70,6 +71,8 @@ def _for_failures(
     index: Index, evidence: Evidence, suspects: list[Suspect], policy: Policy, report: str
 ) -> Related:
     cap = policy.opening_code_tokens
+    if policy.opening_skips_unrelated and are_all_doubtful(index, evidence.task, evidence.failures):
+        suspects = _behind_the_words(index, evidence.task, suspects)
     tests = show_failing_tests(index, evidence.failures, report, cap // 4)
     sources = show_suspects(suspects[:_MOST_WITH_FAILURES], cap - tests.tokens)
     # With a failure to go by, the first suspect is usually enough, so the rest of its file is worth less.
@@ -78,6 +81,15 @@ def _for_failures(
     if policy.opening_places and not evidence.failures:
         places += _place_of_tests(index, evidence.task[:TASK_CHARACTERS], suspects)
     return _related(sources, places, is_clear=True, tests=tests.code())
+
+
+def _behind_the_words(index: Index, task: str, suspects: list[Suspect]) -> list[Suspect]:
+    """The failure may be about something else, so what the task alone points at comes first."""
+    from_words = rank(index, Evidence(task))[:_MOST_WHEN_UNCLEAR]
+    if not suspects or not from_words or from_words[0].score <= _CLEAR:
+        return suspects
+    scale = suspects[0].score / from_words[0].score
+    return [*(replace(each, score=each.score * scale) for each in from_words), *suspects]
 
 
 def _for_words(index: Index, task: str, suspects: list[Suspect], policy: Policy) -> Related:

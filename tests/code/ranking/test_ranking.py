@@ -196,3 +196,11 @@ def test_the_readme_is_shown_although_it_never_names_the_example(shop, opening):
 
     assert "## Parcels\n\nA label has a street and a town." in text
     assert "Use pip" not in text
+
+
+def test_a_doubtful_failure_does_not_push_out_the_code_that_the_task_names(shop, opening):
+    task = "address_label() should keep the town as it was typed."
+    evidence = ((REDUCED,), [{"shop/tax.py": {5, 9}}])
+
+    assert "town.upper()" in opening(task, *evidence)
+    assert "def gross_price" in opening(task, *evidence)
