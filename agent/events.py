@@ -92,6 +92,9 @@ class SessionStarted(Event):
     repository: str
     kind: Kind
     parent: str | None = None
+    forked_from: str | None = None
+    inherited: int = 0
+    """How many events of that session's history come before this one. They are stored only there."""
 
 
 @dataclass(frozen=True)
@@ -297,6 +300,23 @@ class Outdated(Event):
 
     type = "outdated"
     paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Rewound(Event):
+    """The conversation goes back to just before a message. What came since stays in the journal."""
+
+    type = "rewound"
+    message: int
+    """From 1, among the user's messages that no earlier rewind has dropped."""
+
+
+@dataclass(frozen=True)
+class Named(Event):
+    """The user gave the session a name, in place of any earlier one."""
+
+    type = "named"
+    name: str
 
 
 @dataclass(frozen=True)

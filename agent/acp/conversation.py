@@ -8,6 +8,7 @@ from acp import Client, RequestError, schema
 
 from agent.acp.prompts import read_prompt
 from agent.acp.updates import Translator, Update, remark
+from agent.context.rewinding import standing
 from agent.core.errors import ProviderError, UsageError
 from agent.engine import Launch, Session, find_skills, open_session
 from agent.events import Alert, Event, Result, Status
@@ -41,7 +42,7 @@ class Conversation:
     @asynccontextmanager
     async def opened(self, database: Database, warnings: Sequence[str]) -> AsyncIterator[None]:
         if self._launch.resume:
-            for event in read_events(database, self._launch.resume):
+            for event in standing(read_events(database, self._launch.resume)):
                 self._post(*self._translator.history(event))
         async with open_session(self._launch, database, self._show, self._approve) as self.session:
             controls = self.session.controls

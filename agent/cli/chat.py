@@ -11,6 +11,8 @@ from agent.cli.options import session_options
 if TYPE_CHECKING:
     from agent.cli.flags import Flags
 
+_SHORT_WORD = 4
+
 
 @click.command(hidden=True)
 @click.argument("words", metavar="[TASK]", nargs=-1)
@@ -50,7 +52,11 @@ def _refuse_mistyped_command(context: click.Context, words: tuple[str, ...]) -> 
     """Or `agent ledgr show` would be sent to a model, and paid for."""
     root = context.find_root()
     commands = root.command.list_commands(root) if isinstance(root.command, click.Group) else []
-    if words and " " not in words[0] and (near := get_close_matches(words[0], commands, n=1, cutoff=0.66)):
+    if not words or " " in words[0]:
+        return
+    # One slip is much of a short word. A long word must be nearer, or "remove" would pass for "review".
+    cutoff = 0.66 if len(words[0]) <= _SHORT_WORD else 0.7
+    if near := get_close_matches(words[0], commands, n=1, cutoff=cutoff):
         if near[0] == words[0]:
             raise click.UsageError(f"Put the command before its flags: agent {near[0]} ...", root)
         raise click.UsageError(

@@ -85,7 +85,7 @@ resume_options = _together(
     click.option(
         "--continue", "continue_", is_flag=True, help="Go on with this repository's latest session."
     ),
-    click.option("--resume", metavar="ID", help="Go on with this session."),
+    click.option("--resume", metavar="ID", help="Go on with this session, by id or name."),
 )
 session_options = _together(
     model_options,

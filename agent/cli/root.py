@@ -16,6 +16,8 @@ _COMMANDS = (
     "fix",
     "ask",
     "undo",
+    "rewind",
+    "sessions",
     "tool",
     "replay",
     "ledger",

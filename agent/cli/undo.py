@@ -1,5 +1,6 @@
 """`agent undo`."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,7 +30,6 @@ def undo(session: str | None, redo: bool, everything: bool, as_json: bool, **fla
       agent undo --redo
     """
     import json
-    from dataclasses import asdict
 
     from agent.cli.flags import Flags
     from agent.engine.undo import has_work, undo_session
@@ -47,21 +47,23 @@ def undo(session: str | None, redo: bool, everything: bool, as_json: bool, **fla
             database, session, "redo" if redo else "all" if everything else "toggle"
         )
     if as_json:
-        report = {
-            "session": session,
-            "restored": [change.path for change in restored.applied],
-            "moved": [asdict(move) for move in restored.moves],
-            "clashes": restored.clashes,
-            "left_out": restored.left_out,
-            "redo": redone,
-        }
-        click.echo(json.dumps(report))
+        click.echo(json.dumps({"session": session, **restored_data(restored), "redo": redone}))
     else:
-        _print(restored, redone, session)
+        print_restored(restored)
+        _print_advice(restored, redone, session)
     return 1 if restored.clashes else 0
 
 
-def _print(restored: "Restored", redone: bool, session: str) -> None:
+def restored_data(restored: "Restored") -> dict[str, Any]:
+    return {
+        "restored": [change.path for change in restored.applied],
+        "moved": [asdict(move) for move in restored.moves],
+        "clashes": restored.clashes,
+        "left_out": restored.left_out,
+    }
+
+
+def print_restored(restored: "Restored") -> None:
     from agent.core.display import plain
     from agent.engine.changes import listed
 
@@ -73,6 +75,9 @@ def _print(restored: "Restored", redone: bool, session: str) -> None:
         click.echo(plain(f"Left {path} alone: {why}"), err=True)
     if restored.left_out:
         click.echo(plain(f"Not taken back, as no snapshot holds them: {listed(restored.left_out)}"), err=True)
+
+
+def _print_advice(restored: "Restored", redone: bool, session: str) -> None:
     if restored.applied or restored.moves:
         again = "`agent undo` takes" if redone else "`agent undo --redo` brings"
         click.echo(f"{again} the changes of session {session} back.", err=True)

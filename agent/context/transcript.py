@@ -9,6 +9,7 @@ from itertools import accumulate
 from agent.context.blocks import Block, schema_tokens, system_messages
 from agent.context.messages import Message, Request
 from agent.context.pricing import Calibration
+from agent.context.rewinding import before_message
 from agent.context.state import TaskState
 from agent.core.accounting import Usage
 from agent.core.outcome import Code
@@ -22,6 +23,7 @@ from agent.events import (
     Notice,
     Observation,
     Reply,
+    Rewound,
     ToolResult,
     UserMessage,
 )
@@ -38,13 +40,19 @@ class Transcript:
     """The configured policy, scaled to the model's window."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.call_ids: set[str] = set()
+        """Those of stretches that a rewind dropped too, so that an id names one call in the journal."""
+        self._start_from(events)
+
+    def _start_from(self, events: Iterable[Event]) -> None:
+        self.events: list[Event] = []
+        """The events that stand: all but those that a rewind dropped."""
         self.state = TaskState()
         self.calibration = Calibration()
         self.opening = Block(0)
         self.layers: list[Block] = []
         """Up to the newest layer of state, with any steps that folds have left standing before it."""
         self.steps: list[Block] = []
-        self.call_ids: set[str] = set()
         self.native_callers: set[str] = set()
         """The models that have made a native call in this session."""
         self._model = ""
@@ -55,6 +63,10 @@ class Transcript:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
+        if isinstance(event, Rewound):
+            self._start_from(before_message(self.events, event.message))
+            return
+        self.events.append(event)
         self.state.apply(event)
         match event:
             case Configured():

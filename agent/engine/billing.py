@@ -21,11 +21,11 @@ class Bookkeeper:
     def __init__(self, recorder: Recorder):
         self._recorder = recorder
         self._has_warned_of_cut = False
-        bills = [index for index, event in enumerate(recorder.events) if isinstance(event, Billed)]
+        bills = [index for index, event in enumerate(recorder.journal) if isinstance(event, Billed)]
         self.turn = len(bills)
         """The number of the last request that was billed."""
         # A resumed session's next cache hit is judged against what it sent last.
-        self._previous = Transcript(recorder.events[: bills[-1]]).request() if bills else None
+        self._previous = Transcript(recorder.journal[: bills[-1]]).request() if bills else None
 
     def bill(
         self, model: ModelProfile, request: Request, completion: Completion, purpose: Purpose, seconds: float

@@ -23,7 +23,7 @@ from agent.models.base import Model
 from agent.models.connect import connect, describe
 from agent.models.routes import is_local
 from agent.models.selection import choose_model
-from agent.permissions.plan_mode import plan_notice
+from agent.permissions.plan_mode import plan_notice, was_planning
 from agent.settings.schema import Effort, Settings
 from agent.tools.direct import run_for_user
 from agent.workspace.workspace import Workspace
@@ -47,7 +47,7 @@ class Controls:
     @property
     def pinned(self) -> frozenset[str]:
         """The settings that a resume of this session keeps."""
-        latest = next(event for event in reversed(self._recorder.events) if isinstance(event, Pinned))
+        latest = next(event for event in reversed(self._recorder.journal) if isinstance(event, Pinned))
         return frozenset(latest.settings)
 
     @property
@@ -82,6 +82,18 @@ class Controls:
                 self._recorder.emit(forced_fold(self._transcript, "reconfigured"))
         if WORKFLOWS[configured.kind].read_only:
             self._runtime.gate.read_only = True
+
+    def restate(self) -> None:
+        """After a rewind, brings the conversation up to the present configuration.
+
+        Plan mode is on if it is on now, or was on then.
+        """
+        journal = self._recorder.journal
+        self.configure(next(event for event in reversed(journal) if isinstance(event, Configured)))
+        was_on = was_planning(self._recorder.events)
+        is_on = self.planning
+        self._runtime.gate.read_only = was_on
+        self.set_planning(was_on or is_on)
 
     async def switch_model(self, name: str, api_base: str | None) -> None:
         """Changes nothing if the model cannot be used."""

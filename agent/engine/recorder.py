@@ -37,10 +37,16 @@ class Recorder:
         self.database = database
         self.session = session
         self.redact = redact
-        self.events = list(history)
-        self.transcript = Transcript(self.events)
+        self.journal = list(history)
+        """All that has happened. Ask it about the files, the settings and the bill, which no rewind drops."""
+        self.transcript = Transcript(self.journal)
         self._outputs = Outputs(database, root)
         self._subscriber = subscriber
+
+    @property
+    def events(self) -> list[Event]:
+        """The conversation as it stands: the journal, less what a rewind dropped."""
+        return self.transcript.events
 
     def emit(self, event: Event) -> None:
         if isinstance(event, Progress | Alert):
@@ -48,7 +54,7 @@ class Recorder:
         if event.journaled:
             if self.session:
                 append(self.database, self.session, event)
-            self.events.append(event)
+            self.journal.append(event)
             self.transcript.apply(event)
         self._subscriber(event)
 

@@ -9,7 +9,7 @@ from agent.core.resources import phrases
 from agent.engine.billing import Bookkeeper
 from agent.engine.budget import Budget
 from agent.engine.recorder import Recorder
-from agent.events import Billed, Delta, Notice, Purpose, Reply, RequestFailed, Summarised
+from agent.events import Billed, Delta, Notice, Purpose, Reply, RequestFailed, SessionStarted, Summarised
 from agent.ledger.lookup import last_request_time
 from agent.ledger.pauses import long_cache_saving, recent_conversations
 from agent.models.base import Completion, Model, Prompt, WindowExceededError
@@ -143,9 +143,14 @@ class Requester:
             budget.reserve(expected_tokens, min(limits), prices),
             request.cache_marks,
             policy.parallel_tool_calls,
-            cache_key=self._recorder.session,
+            cache_key=self._cache_key(),
             long_cache=long_cache,
         )
+
+    def _cache_key(self) -> str:
+        """A fork keeps the key of the session that it came from, and so reaches the same cache."""
+        first = self._recorder.journal[0]
+        return first.session if isinstance(first, SessionStarted) else self._recorder.session
 
     def _wants_long_cache(self) -> bool:
         profile = self.model.profile

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 from agent.core.errors import UsageError
+from agent.engine.recorder import Recorder
 from agent.engine.runtime import Runtime
 from agent.engine.unanswered import close_unanswered
 from agent.events import Configured, Event, Outdated, Pinned
@@ -68,7 +70,12 @@ def recover(runtime: Runtime) -> None:
 
 def notice_outside_changes(runtime: Runtime) -> None:
     """Files that changed while the session was idle must not be overwritten unread, or shown as current."""
-    recorder = runtime.recorder
+    record_outside_changes(runtime.recorder, runtime.workspace.root)
+    for name in runtime.recorder.transcript.state.outdated:
+        runtime.seen.record(name, b"")
+
+
+def record_outside_changes(recorder: Recorder, root: Path) -> None:
     state = recorder.transcript.state
     since = last_event_time(recorder.database, recorder.session, _FACTS)
     if since is None:
@@ -76,12 +83,10 @@ def notice_outside_changes(runtime: Runtime) -> None:
 
     def has_changed(name: str) -> bool:
         try:
-            return (runtime.workspace.root / name).stat().st_mtime > since.timestamp()
+            return (root / name).stat().st_mtime > since.timestamp()
         except OSError:
             return name in state.code.files
 
     if names := tuple(filter(has_changed, state.files_read | state.files_changed)):
         recorder.emit(Outdated(names))
         recorder.notify("outdated", paths=", ".join(names[:20]))
-    for name in state.outdated:
-        runtime.seen.record(name, b"")

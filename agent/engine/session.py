@@ -22,6 +22,7 @@ from agent.engine.loop import Loop, Steering
 from agent.engine.report import report
 from agent.engine.requests import Requester
 from agent.engine.resuming import notice_outside_changes
+from agent.engine.rewind import Reach, RewindPoint, check_number, fork_session, rewind, rewind_points
 from agent.engine.runtime import Runtime
 from agent.engine.unanswered import close_unanswered
 from agent.engine.undo import undo
@@ -30,6 +31,7 @@ from agent.engine.workflows.kinds import WORKFLOWS
 from agent.engine.workflows.opening import add_log
 from agent.events import Event, Result, UserMessage
 from agent.ledger.prune import discard_if_unused
+from agent.ledger.sessions import checked_name
 from agent.ledger.summary import Summary, summarise
 from agent.models.base import Model
 from agent.workspace.snapshots import Restored
@@ -54,7 +56,13 @@ class Session:
 
     @property
     def events(self) -> Sequence[Event]:
+        """The conversation as it stands."""
         return self._recorder.events
+
+    @property
+    def journal(self) -> Sequence[Event]:
+        """With the stretches that a rewind dropped."""
+        return self._recorder.journal
 
     async def run(
         self, text: str | None, log: TextIO | None = None, attached: Attached | None = None
@@ -105,9 +113,35 @@ class Session:
         """What was restored, and whether that took back an undo."""
         return undo(self._recorder, self._runtime.workspace.snapshots)
 
+    def rewind_points(self) -> list[RewindPoint]:
+        return rewind_points(self._recorder)
+
+    def rewind_point(self, number: str) -> RewindPoint:
+        """The point that the user means by these digits."""
+        if not (number.isdecimal() and len(number) < 10):
+            raise UsageError("Give the number of a message. /rewind alone lists them.")
+        points = self.rewind_points()
+        check_number(int(number), len(points))
+        return points[int(number) - 1]
+
+    def rewind(self, number: int, reach: Reach) -> Restored:
+        """Goes back to before a message. The model, the policy and the guards stay as they are now."""
+        restored = rewind(self._recorder, self._runtime.workspace.snapshots, number, reach)
+        if reach != "files":
+            self._runtime.seen.start_again(self.transcript.state.outdated)
+            self.controls.restate()
+        return restored
+
+    def fork(self, name: str | None = None) -> str:
+        """The id of a new session with this one's history, to be opened as any other."""
+        return fork_session(self._recorder.database, self.id, name)
+
+    def rename(self, name: str) -> None:
+        self._recorder.emit(checked_name(self._recorder.database, self.root, name, self.id))
+
     def diff(self) -> str:
         """Of all the session's changes."""
-        return self._runtime.workspace.snapshots.diff(changes_in(self.events))
+        return self._runtime.workspace.snapshots.diff(changes_in(self.journal))
 
     def task_diff(self) -> str:
         """Of the changes since the user's last message."""

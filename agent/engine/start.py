@@ -104,7 +104,7 @@ class _Opener:
             recorder.emit(SessionStarted(session_id, str(workspace.root), self._launch.kind))
         recorder.emit(pin(self._settings, self._given, workspace.redact))
         session.controls.configure(configured)
-        if was_planning(self._history):
+        if was_planning(recorder.events):
             gate.read_only = True
             session.controls.set_planning(self._workflow.can_plan)
         instructions.begin(self._launch.directory.resolve())

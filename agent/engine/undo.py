@@ -21,7 +21,8 @@ from agent.workspace.workspace import Workspace
 Wish = Literal["toggle", "all", "redo"]
 """`toggle` undoes, or takes back an undo. `all` undoes uncertain changes too. `redo` never undoes."""
 
-_MAY_BE_YOURS = "changed while the agent was at work, and may be yours. `agent undo --all` takes it back too"
+_MAY_BE_YOURS = "changed while the agent was at work, and may be yours"
+_UNDO_ALL = f"{_MAY_BE_YOURS}. `agent undo --all` takes it back too"
 
 
 def undo(recorder: Recorder, snapshots: Snapshots, wish: Wish = "toggle") -> tuple[Restored, bool]:
@@ -33,7 +34,7 @@ def undo(recorder: Recorder, snapshots: Snapshots, wish: Wish = "toggle") -> tup
         recorder.emit(cut_short)
     forget_unfinished(recorder)
 
-    records = _latest_work(recorder.events)
+    records = _latest_work(recorder.journal)
     undos = _standing_undos(records)
     is_redo = wish == "redo" or (wish == "toggle" and bool(undos))
     record = FilesChanged((), "undo", head=read_head(snapshots.root), redo=is_redo)
@@ -43,7 +44,7 @@ def undo(recorder: Recorder, snapshots: Snapshots, wish: Wish = "toggle") -> tup
 
     if not is_redo:
         restored = _take_back(recorder, snapshots, records, record, with_uncertain=wish == "all")
-        restored = _with_what_remains(restored, records, wish)
+        restored = _with_what_remains(restored, records, "" if wish == "all" else _UNDO_ALL)
     elif undos:
         restored = _take_back(recorder, snapshots, undos, record)
     else:
@@ -54,24 +55,36 @@ def undo(recorder: Recorder, snapshots: Snapshots, wish: Wish = "toggle") -> tup
     return restored, is_redo
 
 
+def take_back_since(recorder: Recorder, snapshots: Snapshots, place: int, with_uncertain: bool) -> Restored:
+    """Undoes all that the agent did from a place in the journal on. A redo brings it back."""
+    if cut_short := find_unfinished(recorder, snapshots):
+        recorder.emit(cut_short)
+    forget_unfinished(recorder)
+    records = [record for record in records_in(recorder.journal[place:]) if record.has_work]
+    record = FilesChanged((), "undo", head=read_head(snapshots.root), redo=False)
+    restored = _take_back(recorder, snapshots, records, record, with_uncertain)
+    return _with_what_remains(restored, records, "" if with_uncertain else _MAY_BE_YOURS)
+
+
 def undo_session(database: Database, session: str, wish: Wish = "toggle") -> tuple[Restored, bool]:
     """The same, for a session that is not open."""
     with session_lock(session):
-        recorder, snapshots = _open(database, session)
+        recorder, snapshots = open_journal(database, session)
         return undo(recorder, snapshots, wish)
 
 
 def has_work(database: Database, session: str) -> bool:
     """Whether a session changed any file, or was killed while it may have been doing so."""
     with session_lock(session):
-        recorder, snapshots = _open(database, session)
-        if _latest_work(recorder.events):
+        recorder, snapshots = open_journal(database, session)
+        if _latest_work(recorder.journal):
             return True
         cut_short = find_unfinished(recorder, snapshots)
     return cut_short is not None and cut_short.has_work
 
 
-def _open(database: Database, session: str) -> tuple[Recorder, Snapshots]:
+def open_journal(database: Database, session: str) -> tuple[Recorder, Snapshots]:
+    """Enough of a session to restore its files, with no model and no settings."""
     events = read_events(database, session)
     assert isinstance(events[0], SessionStarted)
     root = Path(events[0].repository)
@@ -126,6 +139,7 @@ def _net_moves(records: Sequence[FilesChanged]) -> list[FileMove]:
     return [FileMove(origin, place) for place, origin in origins.items() if origin != place]
 
 
-def _with_what_remains(restored: Restored, records: Sequence[FilesChanged], wish: Wish) -> Restored:
-    doubted = {} if wish == "all" else dict.fromkeys(uncertain_files(records), _MAY_BE_YOURS)
+def _with_what_remains(restored: Restored, records: Sequence[FilesChanged], doubt: str) -> Restored:
+    """`doubt` is what to say of uncertain changes. It is empty if they were taken back too."""
+    doubted = dict.fromkeys(uncertain_files(records), doubt) if doubt else {}
     return replace(restored, clashes=restored.clashes | doubted, left_out=tuple(left_out_files(records)))

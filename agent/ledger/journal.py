@@ -4,7 +4,7 @@ import zlib
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agent.events import Event, SessionStarted
+from agent.events import Event, Named, SessionStarted
 from agent.ledger.codec import decode, encode
 from agent.ledger.database import Database, LedgerError
 
@@ -23,7 +23,9 @@ def append(database: Database, session: str, event: Event) -> None:
                 "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)",
                 (session, event.parent, event.repository, event.kind, now, now),
             )
-        connection.execute("UPDATE sessions SET updated = ? WHERE id = ?", (now, session))
+        # Naming an old session must not make it the latest, which --continue goes on with.
+        if not isinstance(event, Named):
+            connection.execute("UPDATE sessions SET updated = ? WHERE id = ?", (now, session))
         connection.execute(
             "INSERT INTO events (session, type, time, data) VALUES (?, ?, ?, ?)",
             (session, event.type, now, encode(event)),
@@ -35,6 +37,15 @@ def read_events(database: Database, session: str) -> list[Event]:
 
 
 def read_timed_events(database: Database, session: str) -> list[tuple[Event, datetime]]:
+    """A fork's events come after those that it shares with the session that it came from."""
+    own = _read_own_events(database, session)
+    started = own[0][0] if own else None
+    if isinstance(started, SessionStarted) and started.forked_from:
+        return read_timed_events(database, started.forked_from)[: started.inherited] + own
+    return own
+
+
+def _read_own_events(database: Database, session: str) -> list[tuple[Event, datetime]]:
     rows = database.stream("SELECT type, data, time FROM events WHERE session = ? ORDER BY id", (session,))
     try:
         return [(decode(row["type"], row["data"]), datetime.fromisoformat(row["time"])) for row in rows]

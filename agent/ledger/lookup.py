@@ -1,5 +1,6 @@
 """Finds sessions, and what was spent, without reading journals."""
 
+import sys
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -8,9 +9,19 @@ from agent.core.errors import UsageError
 from agent.ledger.database import Database
 from agent.ledger.journal import timestamp
 
+# For a query on the table `sessions`.
+SESSION_NAME = """
+    SELECT json_extract(data, '$.name') FROM events
+    WHERE session = sessions.id AND type = 'named' ORDER BY events.id DESC LIMIT 1
+"""
+_FORK_START = """
+    SELECT id, json_extract(data, '$.forked_from') AS origin FROM events
+    WHERE session = ? AND type = 'session' AND origin IS NOT NULL
+"""
+
 
 def find_session(database: Database, repository: Path, prefix: str | None = None) -> str:
-    """The session whose id starts with `prefix`, or else the repository's latest."""
+    """The session whose name is `prefix` or whose id starts with it, or else the repository's latest."""
     if prefix is None:
         rows = database.query(
             "SELECT id FROM sessions WHERE repository = ? AND parent IS NULL ORDER BY updated DESC LIMIT 1",
@@ -19,7 +30,17 @@ def find_session(database: Database, repository: Path, prefix: str | None = None
         if not rows:
             raise UsageError(f'No session in {repository} yet. Start one with: agent fix "..."')
         return str(rows[0]["id"])
-    return session_starting_with(database, prefix)
+    return session_named(database, repository, prefix) or session_starting_with(database, prefix)
+
+
+def session_named(database: Database, repository: Path, name: str) -> str | None:
+    query = f"SELECT id FROM sessions WHERE repository = ? AND parent IS NULL AND ({SESSION_NAME}) = ?"
+    rows = database.query(query, (str(repository), name))
+    return str(rows[0]["id"]) if rows else None
+
+
+def repository_of(database: Database, session: str) -> Path:
+    return Path(database.query("SELECT repository FROM sessions WHERE id = ?", (session,))[0]["repository"])
 
 
 def sessions_that_wrote(database: Database, repository: Path) -> list[str]:
@@ -53,14 +74,20 @@ def past_messages(database: Database, repository: Path, limit: int) -> list[str]
     return list(dict.fromkeys(oldest_first))
 
 
-def last_event_time(database: Database, session: str, types: Sequence[str]) -> datetime | None:
+def last_event_time(
+    database: Database, session: str, types: Sequence[str], before_row: int = sys.maxsize
+) -> datetime | None:
+    """The history that a fork shares counts as its own."""
     placeholders = ", ".join("?" for _ in types)
     rows = database.query(
-        "SELECT time FROM events"
-        f" WHERE id = (SELECT max(id) FROM events WHERE session = ? AND type IN ({placeholders}))",
-        (session, *types),
+        "SELECT time FROM events WHERE id ="
+        f" (SELECT max(id) FROM events WHERE session = ? AND type IN ({placeholders}) AND id < ?)",
+        (session, *types, before_row),
     )
-    return datetime.fromisoformat(rows[0]["time"]) if rows else None
+    if rows:
+        return datetime.fromisoformat(rows[0]["time"])
+    forks = database.query(_FORK_START, (session,))
+    return last_event_time(database, forks[0]["origin"], types, forks[0]["id"]) if forks else None
 
 
 def last_request_time(database: Database, session: str) -> datetime | None:

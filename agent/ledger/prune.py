@@ -7,6 +7,13 @@ from agent.ledger.database import Database
 from agent.ledger.journal import timestamp
 
 _OLD = "FROM outputs WHERE stored < :before AND (:repository IS NULL OR repository = :repository)"
+# A fork has a history from the start, and other forks may refer to it.
+_USED = """
+    SELECT 1 FROM events WHERE session = ? AND (
+        type IN ('user', 'observation')
+        OR (type = 'session' AND json_extract(data, '$.forked_from') IS NOT NULL)
+    ) LIMIT 1
+"""
 
 
 def prune_outputs(
@@ -32,8 +39,7 @@ def shrink(database: Database) -> None:
 
 def discard_if_unused(database: Database, session: str) -> bool:
     """Opening a conversation and leaving must not displace the latest session, which undo and resume use."""
-    used = "SELECT 1 FROM events WHERE session = ? AND type IN ('user', 'observation') LIMIT 1"
-    if database.query(used, (session,)):
+    if database.query(_USED, (session,)):
         return False
     with database.transaction() as connection:
         connection.execute("DELETE FROM events WHERE session = ?", (session,))

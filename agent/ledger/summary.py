@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from agent.ledger.database import Database
+from agent.ledger.lookup import SESSION_NAME
 from agent.ledger.spend import SUMS, Spend, ratio
 
 # Rows of the session `:id` and of its sub-agents.
@@ -14,8 +15,12 @@ IN_SESSION = "trace_id IN (SELECT :id UNION ALL SELECT id FROM sessions WHERE pa
 
 # A request after the last result belongs to a run that has not ended. A sub-agent records no result: it is
 # done when it has answered.
-_SESSION = """
+_SESSION = f"""
     SELECT *,
+        ({SESSION_NAME}) AS name,
+        (
+            SELECT json_extract(data, '$.forked_from') FROM events WHERE session = :id AND type = 'session'
+        ) AS forked_from,
         (
             SELECT json_extract(data, '$.text') FROM events
             WHERE session = :id AND type = 'user' ORDER BY id LIMIT 1
@@ -69,6 +74,14 @@ class Summary:
     failed_calls: int
     growth_per_turn: float | None
     spend: Spend
+    name: str | None = None
+    forked_from: str | None = None
+    """The history that it shares with that session is counted there, and not here."""
+
+    @property
+    def title(self) -> str:
+        about = self.task or (f"fork of {self.forked_from}" if self.forked_from else "")
+        return f"[{self.name}] {about}" if self.name else about
 
     @property
     def tokens_per_call(self) -> float | None:
@@ -114,4 +127,6 @@ def summarise(database: Database, session: str) -> Summary:
         failed_calls=calls["failed"],
         growth_per_turn=ratio(sum(rises), len(rises)),
         spend=Spend.from_row(sums),
+        name=about["name"],
+        forked_from=about["forked_from"],
     )

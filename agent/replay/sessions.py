@@ -10,7 +10,7 @@ from agent.context.transcript import Transcript
 from agent.core.outcome import split_lines
 from agent.core.policy import Policy
 from agent.engine.inputs.prefix import configure
-from agent.events import Billed, Configured, Event, Folded, Observation, ToolResult
+from agent.events import Billed, Configured, Event, Folded, Observation, SessionStarted, ToolResult
 from agent.replay.score import Turn
 from agent.tools.registry import mounted_tools
 
@@ -22,9 +22,11 @@ _WORDING_SWITCHES = ("slim_system_prompt", "slim_tool_definition", "edit_lists")
 def recorded_turns(events: Sequence[Event]) -> Iterator[Turn]:
     transcript = Transcript()
     folded = False
+    own_start = _own_start(events)
     for index, event in enumerate(events):
         if isinstance(event, Billed) and event.purpose == "step":
-            yield Turn(transcript.request(), _edits_after(events, index), folded)
+            if index > own_start:
+                yield Turn(transcript.request(), _edits_after(events, index), folded)
             folded = False
         if isinstance(event, Folded):
             folded = True
@@ -36,6 +38,7 @@ def session_turns(
 ) -> Iterator[Turn]:
     transcript = Transcript()
     folded = False
+    own_start = _own_start(events)
     first = next(event for event in events if isinstance(event, Configured))
     for index, event in enumerate(events):
         match event:
@@ -50,11 +53,17 @@ def session_turns(
                     folded |= _fold(transcript, partial(forced_fold, transcript, event.reason))
             case Billed(purpose="step"):
                 folded |= _fold(transcript, partial(next_fold, transcript))
-                yield Turn(transcript.request(), _edits_after(events, index), folded)
+                if index > own_start:
+                    yield Turn(transcript.request(), _edits_after(events, index), folded)
                 folded = False
                 transcript.apply(event)
             case _:
                 transcript.apply(event)
+
+
+def _own_start(events: Sequence[Event]) -> int:
+    """The requests before a fork's first event belong to the session that it came from."""
+    return max((place for place, event in enumerate(events) if isinstance(event, SessionStarted)), default=0)
 
 
 def _fold(transcript: Transcript, decide: Callable[[], Folded | None]) -> bool:

@@ -33,7 +33,7 @@ class Bill:
 
     def catch_up(self) -> None:
         """Slow for a long session, and safe on a thread."""
-        self.attribution = Attribution(self.session.events)
+        self.attribution = Attribution(self.session.journal)
 
     def apply(self, event: Event) -> None:
         if event.journaled:

@@ -19,6 +19,7 @@ from agent.events import (
     Event,
     FilesChanged,
     Folded,
+    Named,
     Notice,
     Observation,
     Reply,
@@ -59,7 +60,7 @@ class Entries:
     def of(self, event: Event) -> list[Entry]:
         """A reply's text comes last."""
         match event:
-            case SessionStarted():
+            case SessionStarted(forked_from=None):
                 return [partial(_welcome, event)]
             case UserMessage():
                 return [partial(_message, event)]
@@ -84,6 +85,10 @@ class Entries:
                 before = self._setup
                 self._setup = f"{event.model.name}, policy {event.policy.name}"
                 return shown(f"Now {self._setup}.", MUTED) if before not in ("", self._setup) else None
+            case SessionStarted():
+                return shown(f"Session {event.session}, forked from {event.forked_from}.", ACCENT)
+            case Named():
+                return shown(f"Named {event.name}.", MUTED)
             case Alert():
                 return shown(event.text, WARNING)
             case RequestFailed(retry_in=float(seconds)):

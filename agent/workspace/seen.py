@@ -1,5 +1,6 @@
 """Remembers each file as the model last saw it, to notice changes made by someone else."""
 
+from collections.abc import Iterable
 from hashlib import sha256
 
 
@@ -25,6 +26,13 @@ class SeenFiles:
     def forget(self, name: str) -> None:
         if self._digests.pop(name, None):
             self._missed.add(name)
+
+    def start_again(self, outdated: Iterable[str]) -> None:
+        """For a model that no longer knows what it saw. The `outdated` files count as changed since."""
+        self._digests.clear()
+        self._missed.clear()
+        for name in outdated:
+            self.record(name, b"")
 
     def missed_a_change(self, name: str) -> bool:
         """Whether the file is known to have changed, by a command for instance, since it was last read."""

@@ -10,7 +10,7 @@ from agent.core.outcome import Code, split_lines
 from agent.core.resources import phrases
 from agent.core.tokens import take_lines
 from agent.engine.recorder import Recorder
-from agent.events import Alert, Event, Notice, Observation, ToolResult
+from agent.events import Alert, Event, Notice, Observation, Rewound, ToolResult
 from agent.settings.locations import config_folder
 from agent.workspace.paths import Paths
 from agent.workspace.text import as_shown
@@ -30,17 +30,25 @@ class Instructions:
     def __init__(self, recorder: Recorder, paths: Paths):
         self._recorder = recorder
         self._paths = paths
+        self._directory = paths.root
+        self._recall()
+
+    def _recall(self) -> None:
         self._reached: set[Path] = set()
-        told = (e.text for e in recorder.events if isinstance(e, Notice) and e.topic == _TOPIC)
+        told = (e.text for e in self._recorder.events if isinstance(e, Notice) and e.topic == _TOPIC)
         self._told = {text.partition("\n")[0]: text for text in told}
         """By heading. A resumed session hears of a file again only if it has changed."""
 
     def begin(self, directory: Path) -> None:
+        self._directory = directory
         if file := _file_in(config_folder()):
             self._tell(phrases("guidance")["user"], file, str(file))
         self._reach(directory)
 
     def follow(self, event: Event) -> None:
+        if isinstance(event, Rewound):
+            self._recall()
+            self.begin(self._directory)
         for name in _places(event):
             self._reach(Path(os.path.normpath(self._paths.root / name)))
 

@@ -70,7 +70,7 @@ def restore_on_record(
 
 def find_unfinished(recorder: Recorder, snapshots: Snapshots) -> FilesChanged | None:
     """The record that a crash kept out of the journal. Once it is there, call `forget_unfinished`."""
-    last = next((e for e in reversed(recorder.events) if isinstance(e, Checkpoint | FilesChanged)), None)
+    last = next((e for e in reversed(recorder.journal) if isinstance(e, Checkpoint | FilesChanged)), None)
     if not isinstance(last, Checkpoint):
         return None
     if last.intended:

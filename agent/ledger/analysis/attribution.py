@@ -19,6 +19,7 @@ from agent.events import (
     Folded,
     Observation,
     Reply,
+    SessionStarted,
     ToolResult,
     UserMessage,
 )
@@ -35,11 +36,7 @@ class Attribution:
     """What each request, each result and each part of the prompt has cost so far."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
-        self.requests: list[RequestRecord] = []
-        self.results: list[ResultRecord] = []
-        self.parts: dict[str, Spend] = {part: Spend() for part in (*PROMPT_PARTS, "output")}
-        self.instructions = Spend()
-        """What project instructions cost. It is within the part "task"."""
+        self._open_books()
         self._transcript = Transcript()
         # By a call's id, the results that share its segment: for a plan, its steps.
         self._answers: dict[str, list[ResultRecord]] = {}
@@ -53,6 +50,13 @@ class Attribution:
         self._last_billed: datetime | None = None
         for event in events:
             self.apply(event)
+
+    def _open_books(self) -> None:
+        self.requests: list[RequestRecord] = []
+        self.results: list[ResultRecord] = []
+        self.parts: dict[str, Spend] = {part: Spend() for part in (*PROMPT_PARTS, "output")}
+        self.instructions = Spend()
+        """What project instructions cost. It is within the part "task"."""
 
     @property
     def spend(self) -> Spend:
@@ -71,6 +75,9 @@ class Attribution:
     def apply(self, event: Event, time: datetime | None = None) -> None:
         """Takes journaled events, in order. Without their times, an expired cache cannot be told."""
         match event:
+            case SessionStarted():
+                # What comes before a fork's first event was paid for by the session that it came from.
+                self._open_books()
             case Billed():
                 self._bill(event, time)
             case Reply():

@@ -38,6 +38,10 @@ def overview(account: Account) -> Facts:
         ("Started", f"{summary.started:%Y-%m-%d %H:%M} in {summary.repository}"),
         ("Model", f"{', '.join(summary.models)}, under policy {', '.join(summary.policies)}"),
     ]
+    if summary.name:
+        pairs.append(("Name", summary.name))
+    if summary.forked_from:
+        pairs.append(("Fork of", f"{summary.forked_from}, whose bill has the history that they share"))
     if summary.requests:
         pairs += _spending(account)
     if summary.spend.estimated:

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from agent.core.errors import UsageError
 from agent.engine import find_skills
 from agent.tui.chat import Chat
-from agent.tui.commands import changing, looking
+from agent.tui.commands import changing, history, looking
 from agent.tui.text import ACCENT, lines, shown
 
 # A message may well begin with a path, such as /usr/bin/env.
@@ -71,7 +71,10 @@ _COMMANDS = (
     Command("diff", "the session's changes", looking.diff, at_once=True),
     Command("undo", "take back the changes since your last message", changing.undo),
     Command("retry", "go on after an interrupt, an error or a cap", changing.retry),
-    Command("resume", "open an earlier session", changing.resume, "[ID]"),
+    Command("rewind", "go back to an earlier message", history.rewind, "[N]"),
+    Command("fork", "go on in a copy of this session", history.fork, "[NAME]"),
+    Command("name", "name this session", history.name, "[NAME]"),
+    Command("resume", "open a session by its id, name or words", history.resume, "[WORDS]"),
     Command("new", "start a new session", changing.new),
     Command("export", "write the session as Markdown", looking.export, "[FILE]", at_once=True),
     Command("copy", "copy the last answer", looking.copy, at_once=True),

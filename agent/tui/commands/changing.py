@@ -4,25 +4,19 @@ import re
 from dataclasses import replace
 from typing import cast, get_args
 
-from agent.core.clipping import clip
 from agent.core.display import money
 from agent.core.errors import UsageError
 from agent.core.policy import load_policy, shipped_policies
-from agent.ledger.lookup import find_session
-from agent.ledger.reports import figures
-from agent.ledger.selection import Selection
-from agent.ledger.summary import summarise
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.settings.load import policy_argument
 from agent.settings.schema import Effort
 from agent.tui.chat import Chat
+from agent.tui.commands.history import warn_of_what_remains
 from agent.tui.first_run import Pick, choose, connect_first
 from agent.tui.questions import accept_rewrite
-from agent.tui.text import WARNING
 from agent.tui.widgets.picker import pick
 
-_SESSIONS_OFFERED = 50
 _UNITS = {"k": 1000, "m": 1_000_000}
 _COST = re.compile(r"\$(\d{1,9}(?:\.\d*)?|\.\d+)|(\d{0,9}\.\d+)")
 _TOKENS = re.compile(r"(\d{1,9}(?:\.\d+)?)([km])|(\d{4,12})")
@@ -131,10 +125,7 @@ async def undo(chat: Chat, _: str) -> None:
     session = chat.session
     say = chat.screen.conversation.say
     restored, redone = session.undo()
-    for path, why in restored.clashes.items():
-        say(f"Left {path} alone: {why}", WARNING)
-    if restored.left_out:
-        say(f"Not taken back, as no snapshot holds them: {', '.join(restored.left_out):.300}", WARNING)
+    warn_of_what_remains(chat, restored)
     if restored.applied or restored.moves:
         say(f"Another /undo {'takes' if redone else 'brings'} the agent's changes back.")
     elif not restored.clashes:
@@ -148,26 +139,6 @@ async def retry(chat: Chat, _: str) -> None:
         await chat.run(None)
     else:
         raise UsageError("There is no unfinished task to go on with.")
-
-
-async def resume(chat: Chat, prefix: str) -> None:
-    current = chat.session.id if chat.connected else None
-    chosen = find_session(chat.database, chat.root, prefix) if prefix else await _pick_session(chat, current)
-    if chosen and chosen != current:
-        await chat.open(chosen)
-
-
-async def _pick_session(chat: Chat, current: str | None) -> str | None:
-    sessions = Selection(chat.root).sessions(chat.database, _SESSIONS_OFFERED)
-    summaries = [summarise(chat.database, session) for session in sessions if session != current]
-    if not summaries:
-        raise UsageError("This repository has no other session.")
-    rows = []
-    for summary in summaries:
-        label = f"{summary.started:%m-%d %H:%M}  {clip(summary.task, 40)}"
-        remark = f"{summary.status} · {figures.amount(summary.spend)} · {summary.session}"
-        rows.append((label, remark, summary.session))
-    return await pick(chat.screen.app, "Resume a session", rows)
 
 
 async def new(chat: Chat, _: str) -> None:
