@@ -3,7 +3,11 @@ import pytest
 from agent.core.outcome import Failure, SuiteRun
 from agent.testing.proof.roll_call import read_roll_call
 
-UNITTEST = "test_add (test_a.T.test_add)\nAdds two numbers. ... printed\nok\ntest_b (test_a.T.test_b) ... skipped 'x'"
+UNITTEST = """test_add (test_a.T.test_add)
+Adds two numbers. ... printed
+ok
+test_b (test_a.T.test_b) ... skipped 'later'
+"""
 
 
 @pytest.mark.parametrize(
