@@ -60,7 +60,7 @@ def busy_script(reasoning):
     ]
 
 
-@pytest.mark.parametrize("name", [GATEWAY, "openai/responses/gpt-5.4", ANTHROPIC])
+@pytest.mark.parametrize("name", [GATEWAY, "openai/responses/gpt-5.4", RESPONSES, ANTHROPIC])
 async def test_requests_and_scripted_events_have_the_sdks_types(buggy, name):
     request_type, event_type = map(TypeAdapter, sdk_types(name))
     script = busy_script(reasoning="" if name == GATEWAY else "Hm.")

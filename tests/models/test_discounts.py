@@ -95,6 +95,12 @@ def test_a_sessions_requests_share_a_cache_key(farthing, buggy, name, field):
     assert [(body | headers)[field] for body, headers in sent] == [run.result["session"]] * 2
 
 
+@pytest.mark.parametrize(("name", "marked"), [(RESPONSES, [True, False]), (WITH_FLEX, [False, False])])
+async def test_only_models_with_breakpoints_get_one_before_the_end(name, marked):
+    body, _ = await body_of(name, prompt(cache_marks=(0, 1)))
+    assert ["prompt_cache_breakpoint" in item["content"][0] for item in body["input"]] == marked
+
+
 async def test_extra_fields_and_headers_are_sent(monkeypatch):
     monkeypatch.setenv("TEAM", "blue")
     own = {"extra_body": {"stream_options": {"more": 1}, "top_k": 5}, "extra_headers": {"X-Team": "${TEAM}"}}

@@ -30,7 +30,7 @@ class ResponsesTransport(HttpTransport):
         endpoint = self.endpoint
         body: Json = {
             "model": endpoint.route.model,
-            "input": [item for message in prompt.messages for item in self._items(message)],
+            "input": self._input(prompt),
             "max_output_tokens": max(prompt.completion_limit(endpoint.profile), _SMALLEST_LIMIT),
             "stream": True,
             # The provider would otherwise keep the user's code.
@@ -50,6 +50,17 @@ class ResponsesTransport(HttpTransport):
             if not prompt.parallel_tool_calls:
                 body["parallel_tool_calls"] = False
         return body
+
+    def _input(self, prompt: Prompt) -> list[Json]:
+        """Newer models cache only up to a breakpoint. They set one at the end, which a fold makes useless."""
+        takes_marks = self.endpoint.entry.get("supports_prompt_cache_breakpoint")
+        marks = set(prompt.cache_marks) - {len(prompt.messages) - 1} if takes_marks else set()
+        items = []
+        for index, message in enumerate(prompt.messages):
+            items += self._items(message)
+            if index in marks and message.role in ("system", "user"):
+                items[-1]["content"][-1]["prompt_cache_breakpoint"] = {"mode": "explicit"}
+        return items
 
     def _items(self, message: Message) -> list[Json]:
         if message.role == "tool":
