@@ -138,7 +138,7 @@ class Observation(Event):
     """What the runtime found out unasked: the first test run, a build log, the check after the work."""
 
     type = "observation"
-    source: Literal["opening", "related", "log", "check", "mention", "command"]
+    source: Literal["opening", "related", "log", "check", "checks", "mention", "command"]
     outcome: Outcome
     shown: tuple[Part, ...] = ()
     """What the model is sent, if anything."""

@@ -82,7 +82,7 @@ class Translator:
             case ToolResult() if event.call.id in self._running:
                 del self._running[event.call.id]
                 yield schema.ToolCallProgress(tool_call_id=event.call.id, **self._ending(event.outcome))
-            case Observation(source="check"):
+            case Observation(source="check" | "checks" | "diagnostics"):
                 yield schema.ToolCallStart(**self._about_check(), **self._ending(event.outcome))
                 self._checks += 1
             case Configured():

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
+from agent.checks.choosing import describe_checks
 from agent.code.ripgrep import executable
 from agent.core.errors import FarthingError, UsageError
 from agent.core.policy import Policy
@@ -56,6 +57,7 @@ def check_up(directory: Path, loaded: Loaded) -> list[Check]:
         "model": lambda: _model(loaded, policy),
         "policy": lambda: _policy(loaded, policy(loaded.settings.model or "")),
         "tests": lambda: _tests(loaded, root),
+        "checks": lambda: ("ok", describe_checks(root, loaded.settings)),
         "sandbox": lambda: _sandbox(loaded, root),
         "ripgrep": lambda: ("ok", str(executable())),
         "ledger": _ledger,

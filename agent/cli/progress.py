@@ -71,6 +71,8 @@ def _describe(event: Event) -> tuple[str, str] | None:
             call = event.title
             size = f"{event.shown_tokens:,} tokens"
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
+        case Observation(source="checks" | "diagnostics"):
+            return _marked(event.outcome, event.outcome.text)
         case Observation():
             name = "tests" if event.outcome.tests else event.source
             return _marked(event.outcome, name + _gist(event.outcome))

@@ -169,6 +169,8 @@ class CallRunner:
 
     async def _execute(self, tool: Tool, call: Call) -> Outcome:
         assert tool.declaration.action, "a tool that executes declares its action"
+        if tool.declaration.traits.activity == "test":
+            await self._runtime.aim_tests()
         context = self._runtime.tool_context()
         action = tool.declaration.action(context, **call.arguments)
         await self._runtime.gate.admit(action, call)

@@ -1,18 +1,21 @@
 """The parts that a session works with, apart from its model."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from agent.core.outcome import Outcome
 from agent.core.policy import Policy
 from agent.engine.budget import Budget
+from agent.engine.changes import changes_in
 from agent.engine.recorder import Recorder
 from agent.engine.tracking.tracker import ChangeTracker
-from agent.events import Delta, Progress
+from agent.events import Delta, Event, Observation, Progress, ToolResult
 from agent.ledger.lookup import cost_today
 from agent.permissions.gate import Gate
 from agent.permissions.requests import RunTests
 from agent.settings.schema import Settings
+from agent.testing.packages import Packages
 from agent.testing.suite import Suite
 from agent.tools.base import ToolContext
 from agent.tools.kept_texts import KeptTexts
@@ -74,8 +77,24 @@ class Runtime:
     def show_progress(self, text: str) -> None:
         self.recorder.emit(Progress(text))
 
+    async def aim_tests(self) -> None:
+        """In a monorepo, points a detected test command at the packages that the session has changed."""
+        whole = self.suite.whole_command
+        events = self.recorder.journal
+        if self.settings.test or _has_failed(whole, events):
+            return
+        paths = {change.path for change in changes_in(events, with_uncertain=True)}
+        packages = Packages(self.workspace.root)
+        self.suite.switch_to(await asyncio.to_thread(packages.aim, paths, whole))
+
     async def run_tests(self) -> Outcome:
         """A run of the whole suite that no model asked for."""
         self.show_progress(f"Running {self.suite.command}")
         run = partial(self.suite.run, self.policy, "", self.show_output)
         return await self.tracker.running(RunTests(self.suite.command or ""), run)
+
+
+def _has_failed(command: str | None, events: Sequence[Event]) -> bool:
+    """Only the command that showed a failure can show that it is gone."""
+    runs = (event.outcome.tests for event in events if isinstance(event, Observation | ToolResult))
+    return any(run and run.command == command and not run.passed for run in runs)

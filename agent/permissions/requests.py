@@ -34,6 +34,11 @@ class RunTests(RunCommand):
 
 
 @dataclass(frozen=True)
+class RunCheck(RunTests):
+    """To run a named check or a language server. Like the tests, these run the project's own code."""
+
+
+@dataclass(frozen=True)
 class UseService:
     """To call something outside the repository, such as a tool of an MCP server."""
 

@@ -13,6 +13,12 @@ def _not_blank(command: str) -> str:
     return command
 
 
+def _inside_repository(folder: str) -> str:
+    if folder.startswith(("/", "~")) or ".." in folder.split("/"):
+        raise ValueError("it must lead down from the repository's root")
+    return folder
+
+
 TestCommand = Annotated[str, AfterValidator(_not_blank)]
 TransportName = Literal["chat", "responses", "anthropic", "ollama", "litellm"]
 Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -56,6 +62,14 @@ class McpServer(Schema):
     timeout: PositiveFloat = 60
 
 
+class CheckSettings(Schema):
+    """A named check: its command, where that runs, and the changed files that call for it."""
+
+    run: str
+    folder: Annotated[str, AfterValidator(_inside_repository)] = "."
+    files: tuple[str, ...] = ("*",)
+
+
 class Settings(Schema):
     """The keys of config.toml, which variables and flags can set too."""
 
@@ -88,6 +102,8 @@ class Settings(Schema):
     known_failures: bool = False
     format: str | None = None
     lint: str | None = None
+    checks: dict[str, CheckSettings | str] = {}
+    detect_checks: bool = True
 
     # Guards
     approve: Literal["ask", "edits", "all"] | None = None

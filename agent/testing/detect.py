@@ -38,10 +38,12 @@ def detect_test_command(root: Path) -> str | None:
 def _django(root: Path) -> str | None:
     """Django's tests need its settings and a database, which pytest sets up only through pytest-django."""
     scripts = [root / "manage.py", *sorted(root.glob("[!.]*/manage.py"))]
-    script = next((path for path in scripts if "django" in _read(path).lower()), None)
+    script = next((path for path in scripts if "django" in read_or_nothing(path).lower()), None)
     if script is None:
         return None
-    settings = (_read(folder / name) for folder in {root, script.parent} for name in _PYTEST_SETTINGS)
+    settings = (
+        read_or_nothing(folder / name) for folder in {root, script.parent} for name in _PYTEST_SETTINGS
+    )
     if any(_PYTEST_DJANGO.search(text) for text in settings):
         return _python(root)
     python = _as_typed(_interpreter(root))
@@ -60,7 +62,7 @@ def _declared_python(root: Path) -> str | None:
     return _python(root) if is_declared and not _is_native(root) else None
 
 
-def _read(path: Path) -> str:
+def read_or_nothing(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
     except OSError:
@@ -76,7 +78,7 @@ def _is_native(root: Path) -> bool:
 def package_script(root: Path, name: str) -> str:
     """A script of package.json, or nothing."""
     try:
-        script = json.loads(_read(root / "package.json"))["scripts"][name]
+        script = json.loads(read_or_nothing(root / "package.json"))["scripts"][name]
     except (ValueError, LookupError, TypeError):
         return ""
     return script.strip() if isinstance(script, str) else ""
@@ -100,7 +102,7 @@ def _compiled(root: Path) -> str | None:
 
 
 def makefile(root: Path) -> str:
-    return "\n".join(_read(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    return "\n".join(read_or_nothing(root / name) for name in ("GNUmakefile", "makefile", "Makefile"))
 
 
 def _make(root: Path) -> str | None:
@@ -117,7 +119,7 @@ def _python(root: Path) -> str | None:
     run = _as_typed(python)
     if _has_pytest(root, python):
         return f"{run} -m pytest"
-    sources = [_read(path) for path in tests]
+    sources = [read_or_nothing(path) for path in tests]
     needs_pytest = any(_NEEDS_PYTEST.search(source) for source in sources)
     if not needs_pytest and any("TestCase" in source for source in sources):
         return f"{run} -m unittest{_discovery(root, tests)}"
@@ -165,7 +167,7 @@ def _has_pytest(root: Path, python: str) -> bool:
         environment = (root / python).parent.parent
         if any(environment.glob("lib/*/site-packages/pytest")):
             return True
-        shared = "include-system-site-packages = true" in _read(environment / "pyvenv.cfg")
+        shared = "include-system-site-packages = true" in read_or_nothing(environment / "pyvenv.cfg")
         return shared and shutil.which("pytest") is not None
     probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
     try:

@@ -16,6 +16,7 @@ from agent.testing.launching import run_once
 from agent.testing.logs.compact import Report, compact
 from agent.testing.logs.framing import framed, pointer, room, status
 from agent.testing.logs.lines import clip, relative_to, without_escapes
+from agent.testing.packages import Aim
 from agent.testing.reading import read_run
 from agent.testing.withheld import advice, withheld_variables
 from agent.workspace.fingerprint import Fingerprint
@@ -34,6 +35,10 @@ class Suite:
     ):
         self.command = command
         """None where the project has no tests that we know how to run."""
+        self.whole_command = command
+        """That of the whole repository. In a monorepo, `command` may come to test some packages only."""
+        self.is_beyond_whole = False
+        """`command` runs a package's tests that `whole_command` does not."""
         self.current: Outcome | None = None
         """The last run of the whole suite, for as long as nothing that it depends on may have changed."""
         self.latest: SuiteRun | None = None
@@ -57,6 +62,14 @@ class Suite:
         self.current = None
         self.awaits_check = True
         self._changes_since_latest += changes
+
+    def switch_to(self, aim: Aim) -> None:
+        """Runs of another command say nothing about this one's."""
+        self.is_beyond_whole = aim.is_beyond_whole
+        if aim.command != self.command:
+            self.command = aim.command
+            self.current = None
+            self.latest = None
 
     def doubt(self) -> None:
         """For what may matter to the tests and shows in no snapshot, such as an installed package."""

@@ -161,6 +161,8 @@ def label(event: ToolResult | Observation) -> str:
     if event.source in ("mention", "command"):
         heading = clip(str(event.outcome.parts[0]), 200)
         return heading.removesuffix(":") if event.source == "mention" else f"! {heading.partition(': ')[2]}"
+    if event.source == "checks" and event.outcome.ok:
+        return f"check {event.outcome.text}"
     return f"check {event.outcome.tests.command}" if event.outcome.tests else event.source
 
 
@@ -187,6 +189,9 @@ def _preview(event: ToolResult | Observation) -> Content | None:
     if isinstance(event, Observation) and event.source == "command":
         rows = join_parts(outcome.parts[1:]).split("\n")
         return _leading(rows, shown("\n".join(rows[:_PREVIEW_LINES])))
+    if isinstance(event, Observation) and event.source in ("checks", "diagnostics") and not outcome.ok:
+        rows = outcome.text.split("\n")
+        return _leading(rows, shown("\n".join(rows[:_PREVIEW_LINES]), BAD))
     if not outcome.ok and not outcome.tests:
         return shown(clip(outcome.text.partition("\n")[0], 300), BAD)
     return None

@@ -7,12 +7,14 @@ from pydantic_core import to_jsonable_python
 
 from agent.core.errors import UsageError
 from agent.engine import Rewrite
-from agent.permissions.requests import Answer, ApprovalRequest, RunTests
+from agent.permissions.requests import Answer, ApprovalRequest, RunCheck, RunTests
 from agent.settings.load import Loaded, load_settings
 from agent.settings.locations import REPOSITORY_CONFIG
 from agent.settings.trust import grant
 from agent.tui.screen import ChatScreen
 from agent.tui.text import coloured, lines, shown
+
+_RUN_TITLES: dict[type, str] = {RunTests: "Run the tests?", RunCheck: "Run this check?"}
 
 
 async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
@@ -20,7 +22,7 @@ async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
         title = "Make this edit?"
         body = coloured(request.detail.removesuffix("\n").split("\n"))
     else:
-        title = "Run the tests?" if isinstance(request.action, RunTests) else "Run this?"
+        title = _RUN_TITLES.get(type(request.action), "Run this?")
         body = shown(request.detail)
     choices = {"y": "Yes, once", "a": f"Always in this session: {request.scope:.200}", "n": "No, and say why"}
     key, reason = await screen.ask(title, body, choices, explained="n")

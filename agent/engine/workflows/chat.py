@@ -27,6 +27,7 @@ class Chat(EditingWorkflow):
         suite = self.runtime.suite
         if not suite.awaits_check:
             return bool(self.last_check.problem)
+        await self.runtime.aim_tests()
         if suite.command:
             try:
                 await self.runtime.gate.admit(RunTests(suite.command))

@@ -8,6 +8,7 @@ from agent.code.syntax.languages import language_of
 from agent.core.outcome import Outcome, SuiteRun
 from agent.core.resources import phrases
 from agent.engine.runtime import Runtime
+from agent.engine.workflows.checking import Checker
 from agent.engine.workflows.opening import unrelated_to_task
 from agent.engine.workflows.tidying import format_changes, lint_changes
 from agent.engine.workflows.work import Work, run_before_unaccepted_work, work_to_judge
@@ -45,6 +46,7 @@ class Verifier:
         self._suite = runtime.suite
         self._accepts_unrelated_failures = accepts_unrelated_failures
         self._runs: Runs | None = None
+        self._checker = Checker(runtime)
 
     async def check(self, hand_back: bool) -> Check:
         """If the work fails, `hand_back` tells the model why."""
@@ -56,13 +58,25 @@ class Verifier:
             self._recorder.deliver(Observation("check", new_evidence), show=False)
         if handback:
             self._recorder.deliver(Observation("check", handback))
-        return check
+        # Checks can be slow, so they wait until nothing else is wrong.
+        return check if check.problem else await self._with_named_checks(check, hand_back)
+
+    async def _with_named_checks(self, accepted: Check, hand_back: bool) -> Check:
+        findings = await self._checker.examine(hand_back)
+        if findings.handback:
+            self._recorder.deliver(Observation("checks", findings.handback), show=hand_back)
+        if findings.problems:
+            return Check(accepted.tests, "\n".join(findings.problems), findings.handback)
+        if findings.not_run:
+            return replace(accepted, unverified=f"Checks that were not run: {', '.join(findings.not_run)}.")
+        return accepted
 
     async def _examine(self) -> tuple[Check, Outcome | None]:
         """The verdict, and any evidence for it that the journal does not hold yet."""
         await format_changes(self._runtime)
         if complaint := await lint_changes(self._runtime):
             return Check("not_run", f"{self._runtime.settings.lint} fails", complaint), complaint
+        await self._runtime.aim_tests()
         if self._suite.command is None:
             return Check("not_run", unverified="No test command is set or was found."), None
         await self._suite.look_at_disk()
@@ -81,12 +95,14 @@ class Verifier:
         runs = self._runs_for(run, work)
         if outcome.ok:
             return await self._prove(Check("passed"), work, runs)
+        if self._suite.is_beyond_whole and await _never_could_run(runs):
+            return Check("not_run", unverified=f"`{run.command}` did not work before the change either.")
         if self._runtime.settings.known_failures and self._has_only_known_failures(run):
             if not work.changes:
                 return Check("failed", f"No file was changed, and the tests still fail: {run.summary}")
             return await self._prove(Check("known_failures"), work, runs)
         if work.changes and not run.withheld and await self._has_only_unrelated_failures(runs):
-            if self._accepts_unrelated_failures:
+            if self._accepts_unrelated_failures or self._suite.is_beyond_whole:
                 return await self._prove(Check("known_failures"), work, runs)
             return Check("failed", _unrelated(run))
         return self._failed(outcome, is_new)
@@ -137,6 +153,16 @@ class Verifier:
         else:
             handback = replace(outcome, parts=(words["nothing_changed"],), tests=None)
         return Check("failed", problem, handback)
+
+
+async def _never_could_run(runs: Runs) -> bool:
+    """A package's tests may lack their runner or their dependencies, which is no fault of the work."""
+    if not all(failure.stands_in for failure in runs.last.failures):
+        return False
+    before = await runs.before_changes()
+    if before is None:
+        return True
+    return not before.run.passed and all(failure.stands_in for failure in before.run.failures)
 
 
 def _failed_before(now: SuiteRun, before: SuiteRun | None) -> bool:

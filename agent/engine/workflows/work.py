@@ -47,6 +47,11 @@ def run_before_unaccepted_work(runtime: Runtime) -> SuiteRun | None:
     return first_run_in(_since_last_accepted(runtime.recorder.events), runtime)
 
 
+def unaccepted_changes(runtime: Runtime) -> tuple[FileChange, ...]:
+    """Those of the current task, and of unfinished ones just before it."""
+    return net_changes(changes_in(_since_last_accepted(runtime.recorder.events), with_uncertain=True))
+
+
 def first_run_in(events: Sequence[Event], runtime: Runtime) -> SuiteRun | None:
     command = runtime.recorder.redact(runtime.suite.command or "")
     for event in events:

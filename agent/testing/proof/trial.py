@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from agent.settings.schema import Settings
@@ -40,16 +40,14 @@ class Trials:
 
     async def in_copy(self, files: Files, purpose: str) -> RollCall | None:
         """None if no copy can be made, or if the tests run out of time in it."""
-        if _INSTALLS.search(self._command):
+        if installs_packages(self._command):
             return None
         self._announce(f"Running the tests in a copy, {purpose}")
-        original = self._workspace.root
         try:
             async with self._workspace.copied() as copy:
-                root = copy.root
-                _put(root, files)
-                command = re.sub(rf"{re.escape(str(original))}(?![\w.-])", lambda _: str(root), self._command)
-                roll = await self._run(copy, command, _own_imports(root, files))
+                put_files(copy.root, files)
+                command = _moved(self._command, self._workspace.root, copy.root)
+                roll = await self._run(copy, command, _own_imports(copy.root, files))
         except OSError:
             return None
         return None if roll.run.exit_code is None else roll
@@ -63,7 +61,20 @@ class Trials:
         return await asyncio.to_thread(read_roll_call, run, report.text, output, workspace.root)
 
 
-def _put(root: Path, files: Files) -> None:
+def installs_packages(command: str) -> bool:
+    return bool(_INSTALLS.search(command))
+
+
+def for_copy(command: str, original: Path, copy: Path, changed: Iterable[str]) -> str:
+    """The line of shell that does in the copy what `command` does in the original."""
+    return _own_imports(copy, changed) + _moved(command, original, copy)
+
+
+def _moved(command: str, original: Path, copy: Path) -> str:
+    return re.sub(rf"{re.escape(str(original))}(?![\w.-])", lambda _: str(copy), command)
+
+
+def put_files(root: Path, files: Files) -> None:
     for name, text in files.items():
         path = root / name
         if not path.parent.resolve().is_relative_to(root):
@@ -76,7 +87,7 @@ def _put(root: Path, files: Files) -> None:
             path.chmod(0o755 if is_program else 0o644)
 
 
-def _own_imports(root: Path, files: Files) -> str:
+def _own_imports(root: Path, files: Iterable[str]) -> str:
     """An editable install points at the original, so the copy's packages must come first."""
     folders = set()
     for name in files:

@@ -1,0 +1,1 @@
+"""What judges the code beside its tests: named checks, such as types and lint, and language servers."""
