@@ -13,7 +13,8 @@ from agent.core.policy import Policy
 from agent.core.traits import Effect as Effect
 from agent.core.traits import Traits
 
-Purpose = Literal["step", "summary", "lost"]
+Purpose = Literal["step", "summary", "lost", "candidate"]
+Verdict = Literal["passed", "improved", "failed", "refused", "unparsable", "unchanged", "repeated", "no_code"]
 Kind = Literal["fix", "ask", "chat", "explore"]
 Status = Literal[
     "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
@@ -138,7 +139,7 @@ class Observation(Event):
     """What the runtime found out unasked: the first test run, a build log, the check after the work."""
 
     type = "observation"
-    source: Literal["opening", "related", "log", "check", "checks", "mention", "command"]
+    source: Literal["opening", "related", "log", "check", "checks", "mention", "command", "candidate"]
     outcome: Outcome
     shown: tuple[Part, ...] = ()
     """What the model is sent, if anything."""
@@ -246,6 +247,27 @@ class ToolResult(Event):
     @property
     def title(self) -> str:
         return self.traits.title(self.call.name, self.call.arguments)
+
+
+@dataclass(frozen=True)
+class Candidate(Event):
+    """A fix that the model proposed, and what became of it. It has changed no file of the user's."""
+
+    type = "candidate"
+    number: int
+    verdict: Verdict
+    place: str
+    """The code that the model was asked about."""
+    detail: str
+    reply: str
+    diff: str
+
+    @property
+    def title(self) -> str:
+        verdict = self.verdict.replace("_", " ")
+        return f"candidate {self.number} ({self.place}): {verdict}" + (
+            f", {self.detail}" if self.detail else ""
+        )
 
 
 @dataclass(frozen=True)

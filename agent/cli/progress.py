@@ -11,6 +11,7 @@ from agent.core.display import bill_line, counted, plain
 from agent.core.outcome import Outcome
 from agent.events import (
     Alert,
+    Candidate,
     Configured,
     Delegated,
     Delta,
@@ -73,6 +74,8 @@ def _describe(event: Event) -> tuple[str, str] | None:
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
         case Observation(source="checks" | "diagnostics"):
             return _marked(event.outcome, event.outcome.text)
+        case Candidate():
+            return ("✓ " if event.verdict == "passed" else "· ") + clip(event.title, 200), ""
         case Observation():
             name = "tests" if event.outcome.tests else event.source
             return _marked(event.outcome, name + _gist(event.outcome))

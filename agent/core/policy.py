@@ -49,6 +49,12 @@ class Policy(Schema):
     open_from_words: bool = True
     open_later_messages: bool = True
 
+    # Propose and test
+    candidates: NonNegativeInt = 0
+    candidate_seconds: PositiveFloat = 900
+    candidate_code_tokens: PositiveInt = 500
+    candidates_at_once: PositiveInt = 1
+
     # Results
     compact_tool_result: bool = True
     outline_large_files: bool = True

@@ -49,6 +49,10 @@ class Loop:
 
     async def run(self) -> Stop:
         await self._workflow.open()
+        stop = await self._workflow.before_first_turn(self._requester, self._budget)
+        if stop and not self.steering:
+            self.answer = stop.answer
+            return stop
         while True:
             self._hear_steering()
             reply = await self._requester.next_reply(self._budget)

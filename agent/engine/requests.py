@@ -1,6 +1,7 @@
 """One turn: fold if that is due, find room in the budget, call the model, and book the usage."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from agent.context.folding import DoesNotFitError, forced_fold, next_fold
@@ -49,6 +50,10 @@ class Requester:
         self._recorder.emit(reply)
         return reply
 
+    async def candidate(self, request: Request, budget: Budget, stop: str) -> Completion:
+        """A request outside the conversation. The reply ends at `stop`, where the provider can do that."""
+        return await self._send(request, budget, "candidate", (stop,))
+
     def _calls_natively(self) -> bool:
         """Whether the model is known to use its provider's own field for calls."""
         profile = self.model.profile
@@ -88,25 +93,29 @@ class Requester:
         if text := completion.text.strip():
             self._recorder.emit(Summarised(text))
 
-    async def _send(self, request: Request, budget: Budget, purpose: Purpose) -> Completion:
+    async def _send(
+        self, request: Request, budget: Budget, purpose: Purpose, stop: tuple[str, ...] = ()
+    ) -> Completion:
         turn = 0
 
         async def attempt() -> Completion:
             nonlocal turn
             async with budget.exclusive():
                 turn = self._books.turn + 1
-                return await self._attempt(request, budget, purpose)
+                return await self._attempt(request, budget, purpose, stop)
 
         def on_failure(reason: str, retry_in: float | None) -> None:
             self._recorder.emit(RequestFailed(turn, self._recorder.redact(reason), retry_in))
 
         return await with_retries(attempt, on_failure, self._settings.retries)
 
-    async def _attempt(self, request: Request, budget: Budget, purpose: Purpose) -> Completion:
+    async def _attempt(
+        self, request: Request, budget: Budget, purpose: Purpose, stop: tuple[str, ...]
+    ) -> Completion:
         """Each attempt finds room anew, since one that broke off has used some of the budget."""
         profile = self.model.profile
         expected = self._transcript.calibration.provider_tokens(request.tokens)
-        prompt = self._prompt(request, expected, budget, purpose)
+        prompt = replace(self._prompt(request, expected, budget, purpose), stop=stop)
         started = time.monotonic()
 
         def book(completion: Completion, purpose: Purpose = "lost") -> Billed:

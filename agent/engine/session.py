@@ -27,7 +27,7 @@ from agent.engine.runtime import Runtime
 from agent.engine.unanswered import close_unanswered
 from agent.engine.undo import undo
 from agent.engine.workflows.base import Stop
-from agent.engine.workflows.kinds import WORKFLOWS
+from agent.engine.workflows.kinds import workflow_for
 from agent.engine.workflows.opening import add_log
 from agent.events import Event, Result, UserMessage
 from agent.ledger.prune import discard_if_unused
@@ -74,7 +74,7 @@ class Session:
             raise UsageError("This session has no task to go on with. Give one.")
         started = time.monotonic()
         budget = self._runtime.new_budget(self.transcript.policy)
-        workflow = WORKFLOWS[self.transcript.configured.kind](self._runtime)
+        workflow = workflow_for(self.transcript.configured.kind, self.transcript.policy)(self._runtime)
         loop = Loop(self._runtime, self._requester, workflow, budget, partial(self._explorers.ask, budget))
         self._loop = loop
         try:

@@ -34,6 +34,7 @@ _OPTIONAL_FIELDS = {
     "parallel_tool_calls": "parallel_tool_calls",
     "temperature": "temperature",
     "top_p": "top_p",
+    "stop": r"\bstop\b",
 }
 
 

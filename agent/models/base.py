@@ -28,6 +28,8 @@ class Prompt:
     """The same for all requests that share a prefix, so that the provider sends them to one cache."""
     long_cache: bool = False
     """Asks that the marked prefixes be kept for an hour."""
+    stop: tuple[str, ...] = ()
+    """Texts at which the reply may end. They only save tokens, so a transport may ignore them."""
 
     def completion_limit(self, profile: ModelProfile) -> int:
         return min(self.max_tokens, profile.max_output_tokens or self.max_tokens)

@@ -105,6 +105,8 @@ class LocalModel:
         sampling = {name: value for name, value in self.profile.sampling.items() if name != "seed"}
         messages = [{"role": message.role, "content": _text(message)} for message in prompt.messages]
         request = {"messages": valid_copy(messages), "max_tokens": prompt.completion_limit(self.profile)}
+        if prompt.stop:
+            request["stop_seqs"] = list(prompt.stop)
         async with self._one_at_a_time:
             worker = await self.loaded_worker()
             await worker.run("complete", request | sampling, listen, self._timeout)

@@ -50,6 +50,10 @@ class Gate:
         self._allowed_globs = list(settings.allow)
         self._allowed_kinds = set() if self._mode == "ask" else {_EDITS, _TESTS}
 
+    @property
+    def allows_edits_unasked(self) -> bool:
+        return not self.read_only and _EDITS in self._allowed_kinds
+
     async def admit(self, action: Action, call: Call | None = None) -> None:
         """Returns if the action may go ahead. Otherwise a ToolError tells the model what to do."""
         if self.read_only:

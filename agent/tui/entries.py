@@ -14,6 +14,7 @@ from agent.core.outcome import Outcome, join_parts
 from agent.engine import Session
 from agent.events import (
     Alert,
+    Candidate,
     ClosingWords,
     Configured,
     Event,
@@ -74,6 +75,8 @@ class Entries:
                 return []
             case ToolResult() | Observation():
                 return [partial(self._result, event)]
+            case Candidate():
+                return [partial(_candidate, event)]
             case Folded() if event.state:
                 return [partial(_fold, event)]
         remark = self._remark(event)
@@ -147,6 +150,12 @@ def _reply(event: Reply) -> list[Entry]:
 def _reasoning(text: str) -> Widget:
     style = f"italic {MUTED}"
     return Foldable(shown("∴ Reasoning", style), lambda: shown(text.strip(), style))
+
+
+def _candidate(event: Candidate) -> Widget:
+    mark = shown("✓ ", GOOD) if event.verdict == "passed" else shown("· ", MUTED)
+    title = mark + shown(clip(event.title, 200))
+    return Foldable(title, lambda: lines(coloured(hunks(event.diff)), shown(event.reply, MUTED)))
 
 
 def _fold(event: Folded) -> Widget:

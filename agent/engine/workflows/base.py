@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from agent.engine.budget import Budget
+from agent.engine.requests import Requester
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.verification import Check
 from agent.events import Reply, Status, ToolResult
@@ -15,6 +17,8 @@ class Stop:
 
     status: Status
     reason: str = ""
+    answer: str = ""
+    """For the user, where the workflow has one and the loop got none."""
 
 
 class Workflow:
@@ -33,6 +37,10 @@ class Workflow:
 
     async def open(self) -> None:
         """Adds to the user's message whatever the model would otherwise have to ask for."""
+
+    async def before_first_turn(self, requester: Requester, budget: Budget) -> Stop | None:
+        """May do the task in a way of its own, with requests that are no part of the conversation."""
+        return None
 
     async def after_calls(self) -> Stop | None:
         """May end the task before the model does."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from agent.code.ranking.suspects import Evidence
 from agent.core.outcome import Outcome
 from agent.engine.changes import changes_in, current_task
 from agent.engine.runtime import Runtime
@@ -29,6 +30,8 @@ class Fix(EditingWorkflow):
         self._stops_at_green = False
         """Test after every change, and end as soon as the tests pass."""
         self._restarter = Restarter(runtime)
+        self.evidence: Evidence | None = None
+        """What the opening found out. A resumed task has none."""
 
     async def open(self) -> None:
         first = await self._first_run()
@@ -67,5 +70,6 @@ class Fix(EditingWorkflow):
         settings = self.runtime.settings
         is_wanted = settings.first_test or settings.known_failures
         if is_wanted and not changes_in(task):
-            return await open_with_tests(self.runtime)
+            first, self.evidence = await open_with_tests(self.runtime)
+            return first
         return None

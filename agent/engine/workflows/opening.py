@@ -30,7 +30,8 @@ def opening_run(task: Sequence[Event]) -> Outcome | None:
     return None
 
 
-async def open_with_tests(runtime: Runtime) -> Outcome:
+async def open_with_tests(runtime: Runtime) -> tuple[Outcome, Evidence | None]:
+    """The run, and the evidence by which code was chosen to go with it."""
     words = phrases("notices")
     command = runtime.suite.command
     policy = runtime.policy
@@ -43,6 +44,7 @@ async def open_with_tests(runtime: Runtime) -> Outcome:
         if runtime.settings.known_failures:
             parts.append(words["known_failures"])
     related = Related()
+    evidence = None
     if policy.open_with_failure and policy.opening_code_tokens:
         index = _index(runtime, outcome.tests.failures)
         failures = await related_failures(runtime, index, _task(runtime), outcome.tests.failures)
@@ -58,7 +60,7 @@ async def open_with_tests(runtime: Runtime) -> Outcome:
         parts.append(hint("act" if related.files else "act_blind", place=" or ".join(related.files)).text)
     opening = Observation("opening", replace(outcome, parts=tuple(parts)))
     runtime.recorder.deliver(opening, show=policy.open_with_failure)
-    return outcome
+    return outcome, evidence
 
 
 async def open_with_words(runtime: Runtime) -> None:

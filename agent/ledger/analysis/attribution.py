@@ -154,7 +154,10 @@ class Attribution:
     def _count(self, billed: Billed, request: Request) -> list[tuple[_Stretch, int]]:
         """Each stretch of the prompt, with the provider's tokens for it."""
         stretches = list(self._stretches(request))
-        if billed.purpose == "summary":
+        if billed.purpose == "candidate" or (billed.purpose == "lost" and billed.split != request.split):
+            # It was no part of the conversation, so only its own record says what it held.
+            stretches = [(part, getattr(billed.split, part), None) for part in PROMPT_PARTS]
+        elif billed.purpose == "summary":
             stretches.append(("state", max(billed.split.total - request.tokens, 0), None))
         same_model = self.requests and self.requests[-1].billed.model == billed.model
         settled = []

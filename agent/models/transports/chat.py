@@ -78,6 +78,8 @@ def common_fields(endpoint: Endpoint, prompt: Prompt) -> Json:
         "stream_options": {"include_usage": True},
         **endpoint.profile.sampling,
     }
+    if prompt.stop:
+        fields["stop"] = list(prompt.stop)
     if prompt.tools:
         fields["tools"] = chat_tools(prompt.tools)
         if not prompt.parallel_tool_calls:

@@ -39,6 +39,8 @@ class OllamaTransport(HttpTransport):
         endpoint = self.endpoint
         options = endpoint.sampling("temperature", "top_p", "seed")
         options["num_predict"] = prompt.completion_limit(endpoint.profile)
+        if prompt.stop:
+            options["stop"] = list(prompt.stop)
         if endpoint.profile.context_window:
             options["num_ctx"] = endpoint.profile.context_window
         tool_names = {call.id: call.name for message in prompt.messages for call in message.calls}

@@ -1,0 +1,56 @@
+"""Says what a run of the tests means for a candidate."""
+
+from dataclasses import dataclass
+
+from agent.core.outcome import Failure, SuiteRun
+from agent.engine.workflows.proposing.questions import short_message
+from agent.events import Verdict
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A verdict on one candidate."""
+
+    verdict: Verdict
+    detail: str = ""
+    """For people."""
+    lesson: str = ""
+    """For the model, if it has gone wrong in a new way that it might correct."""
+
+
+def failing(run: SuiteRun) -> set[str]:
+    return {failure.name for failure in run.failures}
+
+
+def judge(run: SuiteRun, before: SuiteRun, wanted: set[str], target: Failure) -> Finding:
+    """`wanted` are the failures that the task is about, and `target` is the one that the model was shown."""
+    if run.exit_code is None:
+        return Finding("failed", "The tests ran out of time.")
+    breaks_nothing = run.passed or (run.complete and not run.filtered and failing(run) <= failing(before))
+    if breaks_nothing and _runs_fewer_tests(run, before):
+        return Finding("refused", "Fewer tests run.")
+    if breaks_nothing and not failing(run) & wanted:
+        return Finding("passed", run.summary)
+    if breaks_nothing and failing(run) & wanted < failing(before) & wanted:
+        return Finding("improved", run.summary)
+    return Finding("failed", run.summary, _lesson(run, before, target))
+
+
+def _runs_fewer_tests(run: SuiteRun, before: SuiteRun) -> bool:
+    if before.tally is None or any(failure.stands_in for failure in before.failures):
+        return False
+    return run.tally is None or run.tally.ran < before.tally.ran
+
+
+def _lesson(run: SuiteRun, before: SuiteRun, target: Failure) -> str:
+    now = next((failure for failure in run.failures if failure.name == target.name), None)
+    if now is None:
+        now = next((failure for failure in run.failures if failure.name not in failing(before)), None)
+    elif _first_line(now) == _first_line(target):
+        return ""
+    return f"{now.name} fails:\n{short_message(now)}" if now else ""
+
+
+def _first_line(failure: Failure) -> str:
+    """The rest may hold addresses and times, which differ in every run."""
+    return failure.message.partition("\n")[0]

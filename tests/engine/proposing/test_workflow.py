@@ -1,0 +1,85 @@
+"""The scripted replies stand in for a model. They say nothing of what one can do."""
+
+import pytest
+
+from agent.engine.workflows.proposing import rehearsal
+from tests.driver import FIX, TEST_CALC, UNITTEST
+
+SEARCH = ("--set", "candidates=6", "--set", "opening_coverage_seconds=0")
+
+
+def propose(body, head="def add(a, b):"):
+    return f"It subtracts.\n```python\n{head}\n    {body}\n```"
+
+
+def verdicts(run):
+    return [event["verdict"] for event in run.events("candidate")]
+
+
+def test_only_the_winner_touches_the_tree_and_every_candidate_is_booked(farthing, buggy, monkeypatch):
+    monkeypatch.setattr(rehearsal, "_MARGIN_SECONDS", 0.5)
+    buggy.write("calc.py", b"\xef\xbb\xbfdef add(a, b):\r\n    return a - b\r\n")
+    misses = ["No idea.", propose("return 5"), propose("return a + c"), propose("return a + c")]
+    run = farthing.fix([*misses, propose("while True: pass"), propose("return a + b")], *SEARCH)
+
+    assert verdicts(run) == ["no_code", "refused", "failed", "repeated", "failed", "passed"]
+    assert (run.code, run.result["answer"], run.result["tests"]) == (0, "It subtracts.", "passed")
+    assert (buggy.root / "calc.py").read_bytes() == b"\xef\xbb\xbfdef add(a, b):\r\n    return a + b\r\n"
+    assert len(run.events("files_changed")) == 1
+    assert not any("tools" in body for body in run.provider.requests)
+    assert "-1 != 5" in run.text(0)
+    assert run.text(1).startswith(run.text(0).rpartition("\n")[0])
+    assert "NameError" in run.text(3)
+    assert "NameError" not in run.text(4)
+
+    billed = sum(usage.total_tokens for usage in run.provider.tally)
+    assert farthing.sql("SELECT count(*), sum(total_tokens) FROM ledger") == [(6, billed)]
+    assert "(candidate)" in farthing("ledger", "show").out
+    for command in (["ledger", "doctor"], ["ledger", "report"], ["replay", run.result["session"]], ["undo"]):
+        assert farthing(*command).code == 0
+    assert "a - b" in buggy.read("calc.py")
+
+
+def test_a_partial_fix_is_built_on_and_needless_changes_are_left_out(farthing, buggy):
+    source = "def add(a, b):\n    total = a - b\n    a = 0\n    return total\n\n\ndef neg(a):\n    return a\n"
+    buggy.write("calc.py", source)
+    second = "\n    def test_neg(self):\n        self.assertEqual(neg(4), -4)\n"
+    buggy.write("test_calc.py", TEST_CALC.replace("import add", "import add, neg") + second)
+    wordy = propose("total = a + b\n    a = 0\n    return (total)")
+    run = farthing.fix([wordy, propose("return -a", "def neg(a):")], *SEARCH, task="Mend add and neg.")
+    assert verdicts(run) == ["improved", "passed"]
+    assert buggy.read("calc.py") == source.replace("a - b", "a + b").replace("return a\n", "return -a\n")
+
+
+def test_the_tests_import_the_copy_under_an_editable_install(farthing, buggy, tmp_path):
+    (buggy.root / "calc.py").unlink()
+    buggy.write("src/calc/__init__.py", "def add(a, b):\n    return a - b\n")
+    site = tmp_path / "site"
+    site.mkdir()
+    (site / "sitecustomize.py").write_text(f"import sys\nsys.path.append({str(buggy.root / 'src')!r})\n")
+    test = f"PYTHONPATH=$PYTHONPATH:{site} {UNITTEST.replace(' -S', '')}"
+    run = farthing.fix([propose("return a + b")], *SEARCH, test=test)
+    assert (run.code, verdicts(run)) == (0, ["passed"])
+
+
+def test_the_loop_takes_over_when_the_candidates_are_spent(farthing, buggy):
+    run = farthing.fix([propose("return a * b"), FIX, "Done."], *SEARCH, "--set", "candidates=1")
+    assert (run.code, verdicts(run)) == (0, ["failed"])
+    assert "a * b" not in run.text(1)
+
+
+def test_several_candidates_are_asked_for_at_once(farthing, buggy):
+    def answer(body):
+        return propose("return a + b" if "The bug is in" in str(body["messages"]) else "return a * b")
+
+    run = farthing.fix(answer, *SEARCH, "--set", "candidates_at_once=2")
+    steps = [event.get("text", event["type"]) for event in run.events()]
+    assert steps.index("Asking for candidate 2 of 6, in calc.py:1-2 add") < steps.index("usage")
+    assert (run.code, run.result["changed_files"]) == (0, ["calc.py"])
+
+
+@pytest.mark.parametrize("flags", [("--approve", "ask"), ("--protect", "calc.py"), ("--no-first-test",)])
+def test_there_is_no_search_without_leave_to_edit_or_a_failing_test(farthing, buggy, flags):
+    run = farthing.fix(["I cannot."], *SEARCH, "--set", "max_handbacks=0", *flags)
+    assert (run.code, verdicts(run)) == (1, [])
+    assert "tools" in run.provider.requests[0]
