@@ -63,12 +63,20 @@ class Terminal:
         while select.select([self._descriptor], [], [], seconds)[0]:
             os.read(self._descriptor, 1 << 16)
 
+    def type_at_once(self, key: str) -> float:
+        """The moment at which the key is on the screen."""
+        os.write(self._descriptor, key.encode())
+        return self.wait_for(key)
+
+    def cpu_seconds(self) -> float:
+        used = self._process.cpu_times()
+        return float(used.user + used.system)
+
     def press(self, number: int) -> float:
         key = chr(0x4E00 + number)
         self.drain(0.03)
         started = time.perf_counter()
-        os.write(self._descriptor, key.encode())
-        return self.wait_for(key) - started
+        return self.type_at_once(key) - started
 
 
 @contextmanager
@@ -119,6 +127,18 @@ def first_paint(flags: list[str]) -> None:
     print(f"first paint {paint:.2f} s, litellm's import {litellm:.2f} s: {paint / litellm:.2f} (target 0.25)")
 
 
+def first_key(flags: list[str]) -> None:
+    """A key that is pressed as soon as there is a screen, while the engine is still loading behind it."""
+    times = []
+    cpu_times = []
+    for _ in range(STARTS):
+        with program(*flags) as terminal:
+            terminal.wait_for("@ files")
+            times.append(terminal.type_at_once("\u4e00") - terminal.started)
+            cpu_times.append(terminal.cpu_seconds())
+    print(f"first key shown {median(times):.2f} s after the start (target 1), CPU {median(cpu_times):.2f} s")
+
+
 def key_press(flags: list[str], session: str) -> None:
     with program(*flags, "--resume", session) as long:
         print(f"500 steps drawn {long.wait_for('Found it') - long.started:.1f} s after the start")
@@ -143,6 +163,7 @@ def main() -> None:
         session = asyncio.run(record(root, Settings(model="openai/scripted", api_base=provider.url)))
         flags = ["-C", str(root), "--model", "openai/scripted", "--api-base", provider.url]
         first_paint(flags)
+        first_key(flags)
         key_press(flags, session)
 
 

@@ -23,6 +23,8 @@ _MEMORY_TO_RUN = 0.8
 
 @dataclass(frozen=True)
 class Weights:
+    """Where one model comes from, and where its quantised copy is kept."""
+
     source: str
     """A name on the model hub, or an absolute path."""
     quantised: Path
@@ -36,7 +38,8 @@ class Weights:
 def locate(name: str) -> Weights:
     if not all(map(find_spec, ("mistralrs", "huggingface_hub", "psutil"))):
         raise UsageError("The embedded model is not installed. Run: pip install '.[local]'")
-    source = identity = name.partition("/")[2] or DEFAULT_SOURCE
+    source = name.partition("/")[2] or DEFAULT_SOURCE
+    identity = source
     folder = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own raises for an unknown user
     if folder.is_dir() or source.startswith(("/", ".", "~")):
         files = sorted(folder.glob("*.safetensors"))
@@ -88,7 +91,7 @@ def _hub_sizes(source: str) -> tuple[int, int]:
     if not any(name.endswith(".safetensors") for name in names):
         raise UsageError(f"{source} has no safetensors weights, which the embedded model needs.")
     missing = [name for name in names if not isinstance(try_to_load_from_cache(source, name), str)]
-    return sum(map(sizes.__getitem__, names)), sum(map(sizes.__getitem__, missing))
+    return sum(sizes[name] for name in names), sum(sizes[name] for name in missing)
 
 
 def _require_memory(weights: Weights, needed: float) -> None:

@@ -48,6 +48,8 @@ def _download(send: Send, source: str, files: dict[str, Any]) -> str:
     from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Bar(tqdm):  # type: ignore[misc]
+        """Reports a download's progress to the parent, in place of drawing it."""
+
         told_at = 0.0
 
         def display(self, *_: object, **__: object) -> None:

@@ -50,6 +50,8 @@ _MALFORMED = 'The call did not run. Write it as <tool_call>{"name": "...", "argu
 
 @dataclass(frozen=True)
 class TextCall:
+    """A call that was written in the text, or what is wrong with it."""
+
     """A call that a model wrote into its text."""
 
     name: str
@@ -59,6 +61,8 @@ class TextCall:
 
 @dataclass
 class Reading:
+    """A reply's text, taken apart."""
+
     """A reply's text, parted into words for the user, reasoning and calls."""
 
     text: str = ""
@@ -72,6 +76,8 @@ def read_text(text: str, tools: Collection[str]) -> Reading:
 
 
 class _Scanner:
+    """Moves from one landmark to the next, and takes the calls and the reasoning out of the text."""
+
     """Goes through a reply once, from one mark of a call or a thought to the next."""
 
     def __init__(self, text: str, tools: Collection[str]):

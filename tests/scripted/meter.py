@@ -41,7 +41,9 @@ class AutomaticCache:
         self._followers = defaultdict(dict)
 
     def serve(self, conversation):
-        messages, prefixes, read = conversation.messages, conversation.prefixes, 0
+        messages = conversation.messages
+        prefixes = conversation.prefixes
+        read = 0
         for at, size in enumerate(sizes(conversation)):
             known = self._followers[prefixes[at]]
             if prefixes[at + 1] not in known:
@@ -62,7 +64,8 @@ class MarkedCache:
         self._stored = set()
 
     def serve(self, conversation):
-        prefixes, tokens = conversation.prefixes, sizes(conversation)
+        prefixes = conversation.prefixes
+        tokens = sizes(conversation)
         ends = [at + 1 for at, message in enumerate(conversation.messages) if message.marked]
         searched = (at for end in ends for at in range(max(end - LOOK_BACK, 0), end + 1))
         hit = max((at for at in searched if prefixes[at] in self._stored), default=0)

@@ -31,9 +31,16 @@ class Provider:
         report_usage=True,
         cache_fields=True,
     ):
-        self.requests, self.headers, self.refusals, self.tally = [], [], [], []
-        self.window, self.server, self.models, self.key = window, server, models, key
-        self.report_usage, self.cache_fields = report_usage, cache_fields
+        self.requests = []
+        self.headers = []
+        self.refusals = []
+        self.tally = []
+        self.window = window
+        self.server = server
+        self.models = models
+        self.key = key
+        self.report_usage = report_usage
+        self.cache_fields = cache_fields
         self.formats = {
             "/v1/chat/completions": OpenAIFormat(dialect),
             "/v1/responses": ResponsesFormat(dialect),
@@ -152,7 +159,8 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        provider, path = self.server.provider, self.path.partition("?")[0]
+        provider = self.server.provider
+        path = self.path.partition("?")[0]
         length = int(self.headers.get("Content-Length", 0))
         if len(sent := self.rfile.read(length)) < length:
             return

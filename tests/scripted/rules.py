@@ -18,7 +18,9 @@ def check_history(conversation):
     require(all(message.role != "system" for message in messages), "Only the first message may be system.")
     require(messages and messages[0].role == "user", "The conversation must begin with a user message.")
     require(messages[-1].role != "assistant", "The conversation must not end with an assistant message.")
-    ids, waiting, previous = set(), set(), None
+    ids = set()
+    waiting = set()
+    previous = None
     for message in messages:
         require(message.text.strip() or message.calls, f"A message of role {message.role} has empty content.")
         require(message.role != previous or previous == "tool", f"Roles must alternate: {previous} twice.")
