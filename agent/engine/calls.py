@@ -18,7 +18,7 @@ from agent.engine.inputs.prefix import spare_tools
 from agent.engine.runtime import Delegate, Runtime
 from agent.events import Alert, Call, CallStarted, ToolResult
 from agent.permissions.requests import EditFiles
-from agent.tools.registry import Tool, find_tool, mounted_tools
+from agent.tools.registry import Tool, find_tool, mounted_tools, reading_stand_in
 
 _MOST_AT_ONCE = 8
 
@@ -91,6 +91,8 @@ class CallRunner:
         tool = None
         try:
             tool = find_tool(call.name, self._mounted, self._spare)
+            if self._runtime.gate.read_only:
+                tool = reading_stand_in(tool, call)
             return _Job(call if call.problem else tool.check(call), tool, call.problem)
         except ToolError as error:
             return _Job(call, tool, call.problem or str(error))

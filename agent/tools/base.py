@@ -82,6 +82,8 @@ class Declaration:
     """Models seldom call it, so it answers but is not in the prompt, unless the user chooses the tools."""
     introduction: Callable[[Settings], str] | None = None
     """A line for the system text, where the tool needs more than its fixed description."""
+    stands_in: Callable[[Traits, Call], bool] | None = None
+    """For a tool that reads. Where only reading is allowed, it answers such a call of another tool."""
     always_answers: bool = False
     """It can be called even where it is not mounted."""
 

@@ -133,3 +133,11 @@ def find_tool(name: str, mounted: list[Tool], spare: Sequence[Tool] = ()) -> Too
         if is_meant and (tool in mounted or tool in spare or tool.declaration.always_answers):
             return tool
     raise ToolError(f"No tool {name!r:.40} here. Use one of: {', '.join(tool.name for tool in mounted)}.")
+
+
+def reading_stand_in(tool: Tool, call: Call) -> Tool:
+    """The tool that answers a call where only reading is allowed. Mostly it is the one that was called."""
+    for other in all_tools().values() if tool.traits.effect == "execute" else ():
+        if other.declaration.stands_in and other.declaration.stands_in(tool.traits, call):
+            return other
+    return tool

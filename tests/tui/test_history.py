@@ -1,4 +1,4 @@
-"""/rewind, /fork, /name and /resume."""
+"""The history of the session (/rewind, /fork, /name, /resume) and of the repository."""
 
 from tests.scripted import call
 from tests.tui.conftest import SHOP
@@ -52,3 +52,18 @@ async def test_a_rewind_keeps_the_present_policy_and_returns_to_plan_mode(chat):
         assert session.controls.planning and session.transcript.policy.name == "baseline"
         await user.does("/rewind")
         await user.sees("There is no message to go back to.")
+
+
+async def test_plan_mode_reads_git_unasked_and_keeps_the_prefix(chat, repo):
+    commands = ["git log --format=%s", "git commit --allow-empty -m No", "touch no"]
+    script = ["Hello.", *(call("run_command", command=command) for command in commands), "A plan."]
+    async with chat(script) as user:
+        await user.does("Hi.")
+        await user.sends("/plan What was done?")
+        await user.answers("Accept the plan?", "n")
+        first, *_, last = user.provider.requests
+
+    log, commit, touch = (message["content"] for message in last["messages"] if message["role"] == "tool")
+    assert log == "Work" and "Read-only git has" in commit and "read-only work" in touch
+    assert (last["tools"], last["messages"][:2]) == (first["tools"], first["messages"])
+    assert "read_git" not in str(first["tools"]) and repo.git("log", "--format=%s") == "Work\n"
