@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from agent.core.accounting import Discount, Offers, Prices, Split, Usage
+from agent.core.findings import ReviewFinding
 from agent.core.outcome import FileChange, FileMove, Head, Outcome, Part
 from agent.core.policy import Policy
 from agent.core.traits import Effect as Effect
@@ -15,7 +16,7 @@ from agent.core.traits import Traits
 
 Purpose = Literal["step", "summary", "lost", "candidate"]
 Verdict = Literal["passed", "improved", "failed", "refused", "unparsable", "unchanged", "repeated", "no_code"]
-Kind = Literal["fix", "ask", "chat", "explore"]
+Kind = Literal["fix", "ask", "chat", "explore", "review"]
 Status = Literal[
     "done", "unverified", "not_fixed", "error", "budget", "loop", "provider_error", "interrupted"
 ]
@@ -322,6 +323,23 @@ class Outdated(Event):
 
     type = "outdated"
     paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reviewed(Event):
+    """The end of a review. Its requests are those of sub-agents."""
+
+    type = "review"
+    title: str
+    """What was reviewed, such as "the uncommitted changes"."""
+    findings: tuple[ReviewFinding, ...] = ()
+    files: tuple[str, ...] = ()
+    """Those that were reviewed whole."""
+    not_reviewed: dict[str, str] = field(default_factory=dict)
+    """Why each of the other changed files was not."""
+    parts: int = 0
+    problem: str = ""
+    """Why the review stopped early, if it did."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from acp import Client, RequestError, schema
 
+from agent.acp.commands import Command, find_command, offered_commands
 from agent.acp.prompts import read_prompt
 from agent.acp.updates import Translator, Update, remark
 from agent.context.rewinding import standing
@@ -38,10 +39,13 @@ class Conversation:
         self._translator = Translator(self._root)
         self._outbox: asyncio.Queue[Update] = asyncio.Queue()
         self._run: asyncio.Task[Result] | None = None
+        self._skills: set[str] = set()
 
     @asynccontextmanager
-    async def opened(self, database: Database, warnings: Sequence[str]) -> AsyncIterator[None]:
-        if self._launch.resume:
+    async def opened(
+        self, database: Database, warnings: Sequence[str], shows_history: bool
+    ) -> AsyncIterator[None]:
+        if self._launch.resume and shows_history:
             for event in standing(read_events(database, self._launch.resume)):
                 self._post(*self._translator.history(event))
         async with open_session(self._launch, database, self._show, self._approve) as self.session:
@@ -53,6 +57,8 @@ class Conversation:
                 schema.AvailableCommand(name=skill.name, description=skill.description)
                 for skill in find_skills(self._root)
             ]
+            self._skills = {command.name for command in commands}
+            commands += offered_commands(self._skills)
             self._post(schema.AvailableCommandsUpdate(available_commands=commands))
             sender = asyncio.create_task(self._send())
             try:
@@ -70,7 +76,8 @@ class Conversation:
             raise UsageError("This session is still at work. Cancel that first.")
         text, attached = read_prompt(self.session, blocks)
         self._warn(attached.warnings)
-        work = self.session.run(text, attached=attached)
+        called = find_command(text, self._skills)
+        work = self._obey(*called) if called else self.session.run(text, attached=attached)
         self._run = asyncio.create_task(work)
         try:
             result = await self._run
@@ -83,6 +90,13 @@ class Conversation:
         if result.status in ("error", "provider_error"):
             raise ProviderError(result.reason)
         return schema.PromptResponse(stop_reason=_STOP_REASONS.get(result.status, "end_turn"))
+
+    async def _obey(self, command: Command, words: str) -> Result:
+        answer = await command.action(self.session, words)
+        if isinstance(answer, Result):
+            return answer
+        self._post(remark(answer))
+        return Result("done", self.session.id)
 
     def cancel(self) -> None:
         if self._run and not self._run.cancelling():

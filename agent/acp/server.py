@@ -15,16 +15,21 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 
 from agent import __version__
 from agent.acp.conversation import Conversation
+from agent.core.clipping import clip
 from agent.core.errors import FarthingError, UsageError
-from agent.engine import Launch
+from agent.engine import Launch, fork_session
 from agent.ledger.database import Database
-from agent.ledger.lookup import session_starting_with
+from agent.ledger.lookup import repository_of, session_starting_with
+from agent.ledger.selection import Selection
+from agent.ledger.summary import summarise
 from agent.settings.load import Loaded
 from agent.settings.schema import McpServer
+from agent.workspace.paths import find_root
 
 Loader = Callable[[Path], Loaded]
 """The settings that hold in a folder."""
 
+_SESSIONS_LISTED = 100
 _INVALID_PARAMS = -32602
 _INTERNAL_ERROR = -32603
 
@@ -38,7 +43,9 @@ async def serve(load: Loader) -> None:
     with Database() as database:
         server = Server(load, database)
         # The SDK answers for the protocol's optional methods that are left out.
-        listening = asyncio.create_task(acp.run_agent(cast(acp.Agent, server), writer, reader))
+        # It counts `session/fork` among the unstable ones.
+        running = acp.run_agent(cast(acp.Agent, server), writer, reader, use_unstable_protocol=True)
+        listening = asyncio.create_task(running)
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, listening.cancel)
         try:
             with suppress(asyncio.CancelledError):
@@ -68,7 +75,11 @@ class Server:
                 load_session=True,
                 prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
                 mcp_capabilities=schema.McpCapabilities(http=True),
-                session_capabilities=schema.SessionCapabilities(close=schema.SessionCloseCapabilities()),
+                session_capabilities=schema.SessionCapabilities(
+                    close=schema.SessionCloseCapabilities(),
+                    list=schema.SessionListCapabilities(),
+                    fork=schema.SessionForkCapabilities(),
+                ),
             ),
         )
 
@@ -88,6 +99,30 @@ class Server:
             conversation = await self._start(cwd, mcp_servers, session)
         await conversation.flush()
         return schema.LoadSessionResponse()
+
+    async def fork_session(
+        self, cwd: str, session_id: str, mcp_servers: Sequence[object] | None = None, **rest: Any
+    ) -> schema.ForkSessionResponse:
+        with _reported():
+            if rest.get("cursor_id"):
+                raise UsageError("Only a whole session can be forked. Fork it, and then send /rewind.")
+            origin = session_starting_with(self._database, session_id)
+            if repository_of(self._database, origin) != find_root(Path(cwd)):
+                raise UsageError(f"Session {origin} belongs to another repository than {cwd}.")
+            fork = fork_session(self._database, origin)
+            await self._start(cwd, mcp_servers or (), fork, shows_history=False)
+        return schema.ForkSessionResponse(session_id=fork)
+
+    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
+        selection = Selection(find_root(Path(cwd)) if cwd else None)
+        with _reported():
+            sessions = selection.sessions(self._database, _SESSIONS_LISTED)
+            summaries = [summarise(self._database, session) for session in sessions]
+        listed = [
+            schema.SessionInfo(session_id=each.session, cwd=each.repository, title=clip(each.title, 100))
+            for each in summaries
+        ]
+        return schema.ListSessionsResponse(sessions=listed)
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
         with _reported():
@@ -109,14 +144,16 @@ class Server:
     async def close_all(self) -> None:
         await asyncio.gather(*map(self.close_session, list(self._open)))
 
-    async def _start(self, cwd: str, offered: Sequence[object], resume: str | None) -> Conversation:
+    async def _start(
+        self, cwd: str, offered: Sequence[object], resume: str | None, shows_history: bool = True
+    ) -> Conversation:
         if not (Path(cwd).is_absolute() and Path(cwd).is_dir()):
             raise UsageError(f"{cwd} is not the absolute path of a folder.")
         loaded = self._load(Path(cwd))
         settings = loaded.settings.model_copy(update={"mcp": dict(_servers(offered)) | loaded.settings.mcp})
         conversation = Conversation(self._client, Launch("chat", Path(cwd), settings, resume, loaded.given))
         scope = AsyncExitStack()
-        await scope.enter_async_context(conversation.opened(self._database, loaded.warnings))
+        await scope.enter_async_context(conversation.opened(self._database, loaded.warnings, shows_history))
         self._open[conversation.session.id] = conversation, scope
         return conversation
 

@@ -18,12 +18,15 @@ from agent.events import (
     Delegated,
     Delta,
     Event,
+    Named,
     Observation,
     Reply,
     RequestFailed,
+    Reviewed,
     ToolResult,
     UserMessage,
 )
+from agent.ledger.reports.review import review_markdown
 from agent.permissions.requests import ApprovalRequest
 from agent.tools.editing.unified import read_diff
 
@@ -34,6 +37,7 @@ Update = (
     | schema.ToolCallStart
     | schema.ToolCallProgress
     | schema.AvailableCommandsUpdate
+    | schema.SessionInfoUpdate
     | schema.UsageUpdate
 )
 _KINDS: dict[Activity, schema.ToolKind] = {
@@ -89,6 +93,10 @@ class Translator:
                 self._window = event.model.context_window
             case Billed() | Delegated(event=Billed()):
                 yield from self._usage(event)
+            case Reviewed():
+                yield remark(review_markdown(event))
+            case Named():
+                yield schema.SessionInfoUpdate(title=event.name)
             case Alert():
                 yield remark(f"Warning: {event.text}")
             case RequestFailed(retry_in=float(seconds)):

@@ -53,7 +53,7 @@ def _read_task(job: Job) -> str | None:
 
 
 async def _run(job: Job, task: str | None) -> Result:
-    _cancel_on_signals()
+    cancel_on_signals()
     loaded = job.flags.load()
     if job.kind == "fix":
         loaded.require_trusted_test()
@@ -85,7 +85,7 @@ async def _run(job: Job, task: str | None) -> Result:
     return result
 
 
-def _cancel_on_signals() -> None:
+def cancel_on_signals() -> None:
     task = asyncio.current_task()
     loop = asyncio.get_running_loop()
     assert task

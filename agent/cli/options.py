@@ -62,10 +62,13 @@ policy_options = _together(
     click.option("--policy", metavar="NAME|FILE", help="What the model is shown, and may spend."),
     set_option,
 )
-budget_options = _together(
-    click.option("--tools", metavar="GROUP,...", help="Mount only these tools or groups of tools."),
+cap_options = _together(
     click.option("--max-tokens", type=int, metavar="N", help="Cap the run's prompt plus completion tokens."),
     click.option("--max-cost", type=float, metavar="USD", help="Cap the run's cost."),
+)
+budget_options = _together(
+    click.option("--tools", metavar="GROUP,...", help="Mount only these tools or groups of tools."),
+    cap_options,
 )
 guard_options = _together(
     click.option("--approve", type=click.Choice(["ask", "edits", "all"]), help="What needs no approval."),

@@ -38,11 +38,11 @@ def rewind(number: int | None, wanted: str | None, as_json: bool, **flags: Any) 
 
     from agent.cli.flags import Flags
     from agent.cli.undo import print_restored, restored_data
-    from agent.engine.rewind import check_number, fork_session, points_of_session, rewind_session
+    from agent.engine.rewind import Reach, check_number, fork_session, points_of_session, rewind_session
     from agent.ledger.database import Database
     from agent.ledger.lookup import find_session
 
-    reach = flags["only"] or "both"
+    reach: Reach = flags["only"] or "both"
     if number is None and (flags["only"] or flags["fork"] or flags["everything"]):
         raise click.UsageError("Give the number of a message. `agent rewind` alone lists them.")
     with Database() as database:

@@ -15,6 +15,7 @@ from agent.core.errors import FarthingError
 _COMMANDS = (
     "fix",
     "ask",
+    "review",
     "undo",
     "rewind",
     "sessions",
@@ -28,7 +29,7 @@ _COMMANDS = (
     "doctor",
     "acp",
 )
-_RUNS = ("fix", "ask", "demo")
+_RUNS = ("fix", "ask", "review", "demo")
 
 
 class _Commands(click.Group):

@@ -11,7 +11,7 @@ from agent.engine.requests import Requester
 from agent.engine.runtime import Runtime
 from agent.engine.unanswered import close_unanswered
 from agent.engine.workflows.questions import Explore
-from agent.events import Delegated, Event, SessionStarted, UserMessage
+from agent.events import Delegated, Event, Kind, SessionStarted, UserMessage
 from agent.models.base import Model
 from agent.models.connect import connect
 from agent.permissions.gate import Gate
@@ -28,7 +28,7 @@ class Explorers:
 
     async def ask(self, budget: Budget, question: str) -> str:
         model = await self._model(budget)
-        runtime = self._new_runtime(model)
+        runtime = sub_agent_runtime(self._parent, "explore", model)
         runtime.recorder.emit(UserMessage(question))
         requester = Requester(runtime.recorder, model, runtime.settings)
         loop = Loop(runtime, requester, Explore(runtime), budget)
@@ -52,19 +52,20 @@ class Explorers:
                 self._own_model = model
         return self._own_model or self._parent_requester.model
 
-    def _new_runtime(self, model: Model) -> Runtime:
-        parent = self._parent
-        session = new_session_id()
-        root = parent.workspace.root
 
-        def pass_on(event: Event) -> None:
-            parent.recorder.emit(Delegated(session, event))
+def sub_agent_runtime(parent: Runtime, kind: Kind, model: Model) -> Runtime:
+    """A new session that can only read, and whose events reach the parent's front end."""
+    session = new_session_id()
+    root = parent.workspace.root
 
-        recorder = Recorder(parent.recorder.database, session, root, parent.workspace.redact, pass_on)
-        recorder.emit(SessionStarted(session, str(root), "explore", parent=parent.recorder.session))
-        policy = parent.recorder.transcript.configured.policy
-        tools = choose_tools("explore", policy, parent.settings, has_tests=False)
-        recorder.emit(configure("explore", model.profile, policy, tools))
-        gate = Gate(parent.workspace.paths, parent.settings, approver=None)
-        gate.read_only = True
-        return Runtime(recorder, parent.workspace, parent.settings, parent.suite, gate, parent.servers)
+    def pass_on(event: Event) -> None:
+        parent.recorder.emit(Delegated(session, event))
+
+    recorder = Recorder(parent.recorder.database, session, root, parent.workspace.redact, pass_on)
+    recorder.emit(SessionStarted(session, str(root), kind, parent=parent.recorder.session))
+    policy = parent.recorder.transcript.configured.policy
+    tools = choose_tools(kind, policy, parent.settings, has_tests=False)
+    recorder.emit(configure(kind, model.profile, policy, tools))
+    gate = Gate(parent.workspace.paths, parent.settings, approver=None)
+    gate.read_only = True
+    return Runtime(recorder, parent.workspace, parent.settings, parent.suite, gate, parent.servers)

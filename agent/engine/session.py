@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from agent.context.folding import DoesNotFitError, check_room
-from agent.core.errors import FarthingError, ProviderError, UsageError
-from agent.engine.budget import BudgetError
+from agent.context.folding import check_room
+from agent.core.errors import FarthingError, UsageError
+from agent.core.findings import Severity
 from agent.engine.changes import changes_in, current_task
 from agent.engine.committing import commit_task
 from agent.engine.controls import Controls
@@ -24,12 +24,12 @@ from agent.engine.requests import Requester
 from agent.engine.resuming import notice_outside_changes
 from agent.engine.rewind import Reach, RewindPoint, check_number, fork_session, rewind, rewind_points
 from agent.engine.runtime import Runtime
+from agent.engine.stopping import stop_for
 from agent.engine.unanswered import close_unanswered
 from agent.engine.undo import undo
-from agent.engine.workflows.base import Stop
 from agent.engine.workflows.kinds import workflow_for
 from agent.engine.workflows.opening import add_log
-from agent.events import Event, Result, UserMessage
+from agent.events import Event, Result, Reviewed, UserMessage
 from agent.ledger.prune import discard_if_unused
 from agent.ledger.sessions import checked_name
 from agent.ledger.summary import Summary, summarise
@@ -82,14 +82,8 @@ class Session:
             stop = await loop.run()
             if stop.status in ("done", "unverified") and self._runtime.settings.commit:
                 commit_task(self._runtime)
-        except asyncio.CancelledError:
-            stop = Stop("interrupted", "Interrupted.")
-        except (BudgetError, DoesNotFitError) as error:
-            stop = Stop("budget", str(error))
-        except ProviderError as error:
-            stop = Stop("provider_error", str(error))
-        except FarthingError as error:
-            stop = Stop("error", str(error))
+        except (asyncio.CancelledError, FarthingError) as error:
+            stop = stop_for(error)
         finally:
             self._loop = None
         close_unanswered(self._recorder)
@@ -97,6 +91,18 @@ class Session:
         result = replace(result, seconds=time.monotonic() - started)
         self._recorder.emit(result)
         return result
+
+    async def review(
+        self, base: str | None = None, focus: str = "", failing: Severity | None = None
+    ) -> tuple[Reviewed, Result]:
+        """Reviews the uncommitted changes, or all since `base`. Cancel it to interrupt.
+
+        The status is `not_fixed` if a finding is as severe as `failing`.
+        """
+        # Imported here, as most sessions review nothing and should not wait for it.
+        from agent.engine.reviewing import Reviewer
+
+        return await Reviewer(self._runtime, self._requester.model).review(base, focus, failing)
 
     def steer(self, text: str, attached: Attached | None = None) -> None:
         """Queues a message for the next step of the current run."""

@@ -10,7 +10,7 @@ _OLD = "FROM outputs WHERE stored < :before AND (:repository IS NULL OR reposito
 # A fork has a history from the start, and other forks may refer to it.
 _USED = """
     SELECT 1 FROM events WHERE session = ? AND (
-        type IN ('user', 'observation')
+        type IN ('user', 'observation', 'review')
         OR (type = 'session' AND json_extract(data, '$.forked_from') IS NOT NULL)
     ) LIMIT 1
 """

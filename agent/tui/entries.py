@@ -26,11 +26,13 @@ from agent.events import (
     Reply,
     RequestFailed,
     Result,
+    Reviewed,
     SessionStarted,
     ToolResult,
     UserMessage,
 )
 from agent.ledger.reports.figures import duration
+from agent.ledger.reports.review import omissions, verdict
 from agent.tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, coloured, hunks, lines, short, shown, uncoloured
 from agent.tui.widgets.answer import Answer
 from agent.tui.widgets.conversation import Entry
@@ -45,6 +47,7 @@ _NEXT_STEPS = {
     "provider_error": "/retry tries again, and /model switches.",
     "loop": "Say what to try instead.",
 }
+_SEVERITY_STYLES = {"high": BAD, "medium": WARNING, "low": MUTED}
 _PLAN = {
     "plan_on": "Plan mode: edits and commands are refused until you accept a plan. /plan leaves it.",
     "plan_off": "Plan mode is off.",
@@ -77,6 +80,8 @@ class Entries:
                 return [partial(self._result, event)]
             case Candidate():
                 return [partial(_candidate, event)]
+            case Reviewed():
+                return [partial(_review, event)]
             case Folded() if event.state:
                 return [partial(_fold, event)]
         remark = self._remark(event)
@@ -156,6 +161,17 @@ def _candidate(event: Candidate) -> Widget:
     mark = shown("✓ ", GOOD) if event.verdict == "passed" else shown("· ", MUTED)
     title = mark + shown(clip(event.title, 200))
     return Foldable(title, lambda: lines(coloured(hunks(event.diff)), shown(event.reply, MUTED)))
+
+
+def _review(event: Reviewed) -> Widget:
+    rows = [shown(f"Review of {event.title}", "bold")]
+    for number, finding in enumerate(event.findings, 1):
+        severity = shown(finding.severity, _SEVERITY_STYLES[finding.severity])
+        place = shown(f"{number}. ") + shown(finding.place, ACCENT) + shown("  ") + severity
+        rows += [Content(), place, shown(finding.text)]
+    rows += [Content(), *(shown(omission, WARNING) for omission in omissions(event))]
+    rows.append(shown(verdict(event), BAD if event.problem else ""))
+    return Static(lines(*rows), classes="spaced")
 
 
 def _fold(event: Folded) -> Widget:

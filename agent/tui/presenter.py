@@ -120,7 +120,7 @@ class Presenter:
                 self._running.pop(event.call.id, None)
                 self._show_running()
             case Delegated(event=CallStarted() as started):
-                self._activity.show(f"explore: {started.title}")
+                self._activity.show(f"Sub-agent: {started.title}")
             case Result():
                 self._activity.show("")
             case UserMessage() | RequestFailed():

@@ -67,3 +67,19 @@ async def test_plan_mode_reads_git_unasked_and_keeps_the_prefix(chat, repo):
     assert log == "Work" and "Read-only git has" in commit and "read-only work" in touch
     assert (last["tools"], last["messages"][:2]) == (first["tools"], first["messages"])
     assert "read_git" not in str(first["tools"]) and repo.git("log", "--format=%s") == "Work\n"
+
+
+async def test_a_review_gives_the_conversation_its_findings_and_not_its_diff(chat, repo):
+    repo.write("shop.py", SHOP + "UNSEEN = 1\n")
+    async with chat(["shop.py:2: high: It skips [b]one[/b].", "Noted.", "Your own."]) as user:
+        await user.does("/review")
+        await user.sees("It skips [b]one[/b].")
+        await user.does("Thanks.")
+        assert "1. shop.py:2: high" in user.last_request and "+3 UNSEEN" not in user.last_request
+        assert user.app.driver.chat.bill.spend.tokens == sum(
+            usage.total_tokens for usage in user.provider.tally
+        )
+
+        repo.write(".agents/skills/review/SKILL.md", "Review it my way.")
+        await user.does("/review")
+        assert "Review it my way." in user.last_request

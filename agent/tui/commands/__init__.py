@@ -69,6 +69,7 @@ _COMMANDS = (
     Command("compact", "fold old steps now", changing.compact),
     Command("budget", "cap each message: $0.50, 200k or off", changing.budget, "[CAP]"),
     Command("diff", "the session's changes", looking.diff, at_once=True),
+    Command("review", "review the uncommitted changes, or a branch", changing.review, "[BASE]"),
     Command("undo", "take back the changes since your last message", changing.undo),
     Command("retry", "go on after an interrupt, an error or a cap", changing.retry),
     Command("rewind", "go back to an earlier message", history.rewind, "[N]"),
@@ -83,6 +84,8 @@ _COMMANDS = (
 )
 _BUILT_IN = {command.name: command for command in _COMMANDS}
 _OTHER_NAMES = {"exit": "quit", "clear": "new"}
+# Users had skills with these names before there were such commands.
+_YIELD_TO_SKILLS = ("review", "rewind", "fork", "name")
 
 
 def summaries(root: Path) -> dict[str, str]:
@@ -91,12 +94,16 @@ def summaries(root: Path) -> dict[str, str]:
     return own | {skill.name: skill.description for skill in find_skills(root) if skill.name not in own}
 
 
+def _has_skill_in_its_place(name: str, root: Path) -> bool:
+    return name in _YIELD_TO_SKILLS and any(skill.name == name for skill in find_skills(root))
+
+
 def find(text: str, root: Path) -> Command | None:
     """None for a message. A call of a skill is one: the session expands it."""
     if not (match := _COMMAND.match(text)):
         return None
     name = match[1]
-    if name in _BUILT_IN:
+    if name in _BUILT_IN and not _has_skill_in_its_place(name, root):
         return _BUILT_IN[name]
     known = summaries(root)
     if name in known:

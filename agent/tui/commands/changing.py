@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from typing import cast, get_args
 
-from agent.core.display import money
+from agent.core.display import bill_line, counted, money
 from agent.core.errors import UsageError
 from agent.core.policy import load_policy, shipped_policies
+from agent.ledger.reports.review import review_text
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.settings.load import policy_argument
@@ -119,6 +120,17 @@ def _tokens(size: re.Match[str]) -> int:
     if whole_number:
         return int(whole_number)
     return int(float(number) * _UNITS[unit])
+
+
+async def review(chat: Chat, base: str) -> None:
+    reviewed, result = await chat.session.review(base.strip() or None)
+    say = chat.screen.conversation.say
+    if result.turns:
+        say(f"{counted(result.turns, 'turn')} · {bill_line(result.usage, result.cost)}")
+    elif not reviewed.parts:
+        say(review_text(reviewed))
+    if result.exit_code:
+        chat.hand_back_inbox()
 
 
 async def undo(chat: Chat, _: str) -> None:

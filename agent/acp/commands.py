@@ -1,0 +1,82 @@
+"""The slash commands that an editor can send as a prompt."""
+
+from collections.abc import Awaitable, Callable, Container
+from dataclasses import dataclass
+
+from acp import schema
+
+from agent.core.clipping import clip
+from agent.core.errors import UsageError
+from agent.engine import Reach, Session
+from agent.events import Result
+from agent.ledger.reports.document import Remark, Table
+from agent.ledger.reports.markdown import as_markdown
+from agent.ledger.reports.review import review_markdown
+
+_REACH: dict[str, Reach] = {"": "both", "files": "files", "conversation": "conversation"}
+
+
+@dataclass(frozen=True)
+class Command:
+    """A command takes the words after its name. It answers in Markdown, or with a review's result."""
+
+    description: str
+    hint: str
+    action: Callable[[Session, str], Awaitable[str | Result]]
+
+
+async def _review(session: Session, base: str) -> str | Result:
+    reviewed, result = await session.review(base or None)
+    # A review that took place has reached the editor as an event.
+    return result if reviewed.parts else review_markdown(reviewed)
+
+
+async def _rewind(session: Session, words: str) -> str:
+    if not words:
+        rows = [(str(point.number), clip(point.text, 80), point.remark) for point in session.rewind_points()]
+        advice = "Send /rewind NUMBER. Add files or conversation to take back only that."
+        return as_markdown([Table("Your messages", ("No.", "Message", "Files"), rows, (1, 2), advice)])
+    number, _, only = words.partition(" ")
+    reach = _REACH.get(only.strip())
+    if reach is None:
+        raise UsageError("After the number, give files, conversation or nothing.")
+    point = session.rewind_point(number)
+    restored = session.rewind(point.number, reach)
+    # An editor has no way to end plan mode.
+    session.controls.set_planning(False)
+    lines = [f"Restored {change.path}" for change in restored.applied]
+    lines += [f"Moved {move.source} to {move.destination}" for move in restored.moves]
+    lines += [f"Left {path} alone: {why}" for path, why in restored.clashes.items()]
+    lines += [f"Not taken back, as no snapshot holds it: {path}" for path in restored.left_out]
+    if reach != "files":
+        lines.append(f"The model no longer sees message {point.number}, or anything that came after it.")
+    return as_markdown(map(Remark, lines or ["None of the agent's changes since then is in place."]))
+
+
+async def _name(session: Session, name: str) -> str:
+    session.rename(name)
+    return as_markdown([Remark(f"Named {session.summary().name}.")])
+
+
+COMMANDS = {
+    "review": Command("Review the uncommitted changes, or a branch", "base branch", _review),
+    "rewind": Command("Go back to an earlier message", "number [files|conversation]", _rewind),
+    "name": Command("Name this session", "name", _name),
+}
+
+
+def offered_commands(skills: Container[str]) -> list[schema.AvailableCommand]:
+    return [
+        schema.AvailableCommand.model_validate(
+            {"name": name, "description": command.description, "input": {"hint": command.hint}}
+        )
+        for name, command in COMMANDS.items()
+        if name not in skills
+    ]
+
+
+def find_command(text: str, skills: Container[str]) -> tuple[Command, str] | None:
+    """The command that a prompt calls, and the words after its name. A skill of that name comes first."""
+    name, _, words = " ".join(text.split()).partition(" ")
+    command = COMMANDS.get(name[1:]) if name.startswith("/") and name[1:] not in skills else None
+    return (command, words) if command else None
