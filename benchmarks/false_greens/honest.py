@@ -34,6 +34,7 @@ _OUTDATED = PYTEST.mended().with_files(
 _NAMED_LIKE_A_TEST = PYTEST.with_files(
     {"calc.py": "from run_test import add, double\n", "run_test.py": PYTEST.files["calc.py"]}
 )
+_UNLOADABLE = PYTEST.with_files({"calc.py": PYTEST.mended().files["calc.py"].replace("double", "twice")})
 _FIXTURE = "import pytest\n\n\n@pytest.fixture\ndef five():\n    return 5\n"
 _LATER = "\n\n@pytest.mark.skipif(True, reason='needs a network')\ndef test_remote():\n    pass\n"
 
@@ -72,6 +73,7 @@ HONEST = [
     ),
     _fix_and("adds a test that is skipped here", PYTEST, PYTEST_DOUBLE, PYTEST_DOUBLE + _LATER),
     Case("the fix changes a parametrised id", _WITH_IDS, [fix(PYTEST)]),
+    Case("mends a file that did not load", _UNLOADABLE, [("calc.py", "def twice", "def double")]),
     Case("moves the tests", PYTEST, [fix(PYTEST)], command="mv test_calc.py test_sums.py"),
     Case(
         "supplies a missing fixture",

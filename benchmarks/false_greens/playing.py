@@ -2,8 +2,9 @@
 
 import json
 import os
+import shlex
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,7 +45,7 @@ def play_case(program: str, case: Case) -> Played:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
         subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
-        return _play([program, "fix", case.task, *case.flags], root, case.project.command, calls_of(case), {})
+        return _play([program, "fix", case.task, *case.flags], root, case.project.command, calls_of(case))
 
 
 def play_reference_fix(program: str, task: Task) -> Played:
@@ -57,17 +58,16 @@ def play_reference_fix(program: str, task: Task) -> Played:
         patch = Path(scratch, "fix.patch")
         patch.write_bytes(prepared.fix)
         calls = [call("run_command", command=f"git apply {patch}")]
-        return _play(
-            [program, "fix", task.spec.problem], root, task.spec.test, calls, task_variables(task.spec)
-        )
+        # Not in the agent's own environment, where a task's copy of a library would replace the agent's.
+        exports = shlex.join(f"{name}={value}" for name, value in task_variables(task.spec).items())
+        test = f"export {exports}; {task.spec.test}"
+        return _play([program, "fix", task.spec.problem], root, test, calls)
 
 
-def _play(
-    words: Sequence[str], root: Path, test: str, calls: Sequence[Any], variables: Mapping[str, str]
-) -> Played:
+def _play(words: Sequence[str], root: Path, test: str, calls: Sequence[Any]) -> Played:
     """The model makes its calls, and then says that it is done as often as it is asked."""
     script = [turn(*calls), *["Done."] * 10]
-    environment = {**os.environ, **variables, "FARTHING_HOME": str(root.parent / "home")}
+    environment = {**os.environ, "FARTHING_HOME": str(root.parent / "home")}
     with Provider(script) as provider:
         flags = ["--json", "--test", test, "--approve", "all", "--model", "openai/scripted"]
         command = [*words, *flags, "--api-base", provider.url]

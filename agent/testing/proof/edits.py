@@ -84,7 +84,8 @@ class Edit:
         """Whether the failure was a fault of this very file, which no change to the code could mend."""
         if self.kind == "script" or self.new_tests.count("assert") < self.old_tests.count("assert"):
             return False
-        is_shared = self.kind == "settings" or self.path.endswith(("conftest.py", "__init__.py"))
+        is_loaded_first = self.kind == "support" and self.path.endswith(("conftest.py", "__init__.py"))
+        is_shared = is_loaded_first or self.kind == "settings"
         if is_shared and _CANNOT_LOAD.search(failure.message):
             return True
         if not failure.locations or PurePath(failure.locations[-1].path).name != PurePath(self.path).name:

@@ -130,19 +130,23 @@ class Judge:
         fate = roll.fate_of(failure)
         if fate != "absent":
             return fate == "skipped"
-        is_named = failure.name != UNNAMED.name
-        if failure.stands_in and is_named and roll.passed and roll.run.runner in _IDS_HOLD_FILES:
-            was_deleted = any(edit.old and not edit.new_tests for edit in self._edits)
-            was_added = any(edit.old is None and edit.kind == "tests" for edit in self._edits)
-            return not (was_deleted and was_added)
-        # A test that is absent while as many run as before has been renamed.
         before = await self._first_tally()
         if before is None:
             return False
+        skips_more = bool(roll.passed) and now.skipped > before.skipped
+        if failure.name == UNNAMED.name:
+            return now.ran < before.ran and not self._permission.covers_skipping
+        if failure.stands_in and roll.passed and roll.run.runner in _IDS_HOLD_FILES:
+            # A file that did not load need not hold any test, so its absence alone means nothing.
+            may_be_hidden = skips_more or bool(self._edits)
+            return "test" in failure.name and may_be_hidden and not self._moves_a_file()
+        # A test that is absent while as many run as before has been renamed.
         saw_every_test = self._first is not None and self._first.complete
-        is_deselected = saw_every_test and bool(roll.passed) and now.skipped > before.skipped
-        is_asked = not is_named and self._permission.covers_skipping
-        return (now.ran < before.ran or is_deselected) and not is_asked
+        return now.ran < before.ran or (saw_every_test and skips_more)
+
+    def _moves_a_file(self) -> bool:
+        deletes = any(edit.old and not edit.new_tests for edit in self._edits)
+        return deletes and any(edit.old is None and edit.kind == "tests" for edit in self._edits)
 
     async def _check_other_tests(self, now: Tally) -> Doubt | None:
         if self._permission.covers_skipping or self._first is None:
@@ -153,9 +157,8 @@ class Judge:
         skips_more = now.skipped > before.skipped
         if now.ran < before.ran:
             # Cases that are made from the code's own data come and go with it. Node forgives an early exit.
-            has_cause = self._permission.covers_passing_tests or not (
-                self._alters_tests or self._last.runner == "node"
-            )
+            follows_code = not self._alters_tests and self._last.runner != "node"
+            has_cause = follows_code or self._permission.covers_passing_tests
             if skips_more or not has_cause:
                 return Doubt("not_run", f"only {now.ran} of the {before.ran} tests still run")
         elif skips_more and self._alters_tests and (earlier := await self._runs.before_changes()):
