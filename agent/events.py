@@ -140,7 +140,9 @@ class Observation(Event):
     """What the runtime found out unasked: the first test run, a build log, the check after the work."""
 
     type = "observation"
-    source: Literal["opening", "related", "log", "check", "checks", "mention", "command", "candidate"]
+    source: Literal[
+        "opening", "related", "log", "check", "checks", "diagnostics", "mention", "command", "candidate"
+    ]
     outcome: Outcome
     shown: tuple[Part, ...] = ()
     """What the model is sent, if anything."""

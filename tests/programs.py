@@ -30,6 +30,8 @@ COMPANIONS = {
     "gcc": ["as", "ld"],
     "go": ["gofmt"],
     "npm": ["node"],
+    "pyright-langserver": ["node"],
+    "typescript-language-server": ["node"],
 }
 
 

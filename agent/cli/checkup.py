@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agent.checks.choosing import describe_checks
+from agent.checks.language_servers.installed import describe_servers
 from agent.code.ripgrep import executable
 from agent.core.errors import FarthingError, UsageError
 from agent.core.policy import Policy
@@ -58,6 +59,7 @@ def check_up(directory: Path, loaded: Loaded) -> list[Check]:
         "policy": lambda: _policy(loaded, policy(loaded.settings.model or "")),
         "tests": lambda: _tests(loaded, root),
         "checks": lambda: ("ok", describe_checks(root, loaded.settings)),
+        "diagnostics": lambda: ("ok", describe_servers(loaded.settings)),
         "sandbox": lambda: _sandbox(loaded, root),
         "ripgrep": lambda: ("ok", str(executable())),
         "ledger": _ledger,

@@ -74,9 +74,13 @@ class Loop:
 
     async def _run_calls(self, reply: Reply) -> Stop | None:
         self._reminders = 0
+        start = len(self._recorder.journal)
         results = await self._calls.run(reply.calls)
         closing_words = results[-1].outcome.closing_words
-        if closing_words:
+        if await self._runtime.diagnostics.report(self._recorder.journal[start:]):
+            # The model is to see the new errors before its work is judged.
+            stop = None
+        elif closing_words:
             stop = await self._take_closing_words(closing_words)
         else:
             stop = await self._workflow.after_calls()

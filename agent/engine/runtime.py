@@ -8,6 +8,7 @@ from agent.core.outcome import Outcome
 from agent.core.policy import Policy
 from agent.engine.budget import Budget
 from agent.engine.changes import changes_in
+from agent.engine.diagnostics import Diagnostics
 from agent.engine.recorder import Recorder
 from agent.engine.tracking.tracker import ChangeTracker
 from agent.events import Delta, Event, Observation, Progress, ToolResult
@@ -48,6 +49,7 @@ class Runtime:
         self.seen = SeenFiles()
         self._kept = KeptTexts()
         self.tracker = ChangeTracker(recorder, workspace, suite, self.seen)
+        self.diagnostics = Diagnostics(recorder, workspace, gate)
 
     @property
     def policy(self) -> Policy:

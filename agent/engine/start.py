@@ -1,7 +1,7 @@
 """Opens a session, new or resumed."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -56,7 +56,7 @@ async def open_session(
     session_id = launch.resume or new_session_id()
     with session_lock(session_id):
         opener = _Opener(launch, database, subscriber)
-        async with aclosing(opener.servers):
+        async with aclosing(opener.servers), opener.cleanup:
             yield await opener.open(session_id, approver)
 
 
@@ -79,6 +79,7 @@ class _Opener:
             self._settings = self._settings.model_copy(update={"flex": False})
         self._workspace = Workspace(root, self._settings)
         self.servers = Servers(self._settings, root, self._warn)
+        self.cleanup = AsyncExitStack()
 
     async def open(self, session_id: str, approver: Approver | None) -> Session:
         workspace = self._workspace
@@ -95,6 +96,7 @@ class _Opener:
         instructions = Instructions(recorder, workspace.paths)
         gate = Gate(workspace.paths, self._settings, approver)
         runtime = Runtime(recorder, workspace, self._settings, suite, gate, self.servers)
+        self.cleanup.push_async_callback(runtime.diagnostics.aclose)
         runtime.new_budget(configured.policy).check_priced(model.profile)
         session = Session(runtime, model)
 

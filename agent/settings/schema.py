@@ -104,6 +104,9 @@ class Settings(Schema):
     lint: str | None = None
     checks: dict[str, CheckSettings | str] = {}
     detect_checks: bool = True
+    diagnostics: bool = True
+    diagnostics_timeout: PositiveFloat = 10
+    language_servers: dict[str, str] = {}
 
     # Guards
     approve: Literal["ask", "edits", "all"] | None = None

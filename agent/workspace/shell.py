@@ -4,8 +4,8 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -96,6 +96,17 @@ class Shell:
             self._watch.give_up(reason)
             return argv
         return self._watch.around(argv)
+
+    @asynccontextmanager
+    async def reader(self, command: str) -> AsyncIterator[tuple[list[str], dict[str, str]]]:
+        """The arguments and variables for a program that stays and only reads. Start it inside the block."""
+        self.check()
+        secret_files = await asyncio.to_thread(self.redactor.learn, self._paths)
+        sandbox = Sandbox(self._paths, self._settings, read_only=True) if self.is_confined else None
+        with ExitStack() as stack:
+            prefix = stack.enter_context(sandbox.prefix(secret_files)) if sandbox else []
+            argv = [*prefix, shutil.which("bash") or "/bin/sh", "-c", "--", command]
+            yield argv, child_environment(self._paths.root, self._settings.pass_env)
 
     async def run(
         self,
