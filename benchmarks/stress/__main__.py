@@ -1,4 +1,4 @@
-"""Kills, provider faults, many writers, malformed calls and secrets, against a scripted provider.
+"""Kills, shared histories, provider faults, many writers, malformed calls and secrets, against a scripted provider.
 
 python -m benchmarks.stress [--quick] [--seed N] [--transport NAME] [SCENARIO...]
 """
@@ -14,12 +14,14 @@ import click
 
 from agent.settings.schema import TransportName
 from benchmarks.stress.faults import faults, secrets, writers
+from benchmarks.stress.histories import histories
 from benchmarks.stress.kills import kills
 from benchmarks.stress.malformed import malformed
 
 # Each with its full size, and its size for CI.
 SCENARIOS = {
     "kills": (kills, 200, 3),
+    "histories": (histories, 500, 2),
     "faults": (faults, 1000, 40),
     "writers": (writers, 16, 4),
     "malformed": (malformed, 10_000, 150),

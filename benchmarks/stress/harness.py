@@ -29,6 +29,8 @@ def require(condition: object, problem: str) -> None:
 
 
 def _agent(arguments: list[str], output: Path, variables: dict[str, str]) -> None:
+    # In a process group of its own, which a scenario can signal as a terminal would.
+    os.setsid()
     os.environ.update(variables)
     for number, path in ((1, output), (2, output.with_suffix(".err"))):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), number)
@@ -44,8 +46,8 @@ class Place:
         self._variables = {"FARTHING_HOME": str(self.home), **variables}
         subprocess.run(["git", "init", "-q", self.root], check=True)
 
-    def start(self, provider: Provider, *arguments: str) -> BaseProcess:
-        model = ["--model", "openai/scripted", "--api-base", provider.url]
+    def start(self, provider: Provider | None, *arguments: str) -> BaseProcess:
+        model = ["--model", "openai/scripted", "--api-base", provider.url] if provider else []
         words = [*arguments, *model, "--json", "-C", str(self.root)]
         process = _FORKS.Process(target=_agent, args=(words, self.output, self._variables), daemon=True)
         process.start()
