@@ -25,7 +25,9 @@ from tests.scripted import Provider, call
 _SHARED_FILES = ("a.txt", "b.txt", "deep/c.txt")
 _FIRST_TEXT = "top\n" + "".join(f"line {number}\n" for number in range(8))
 _IDENTITY = {
-    f"GIT_{role}_{part}": "someone@example.com" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+    f"GIT_{role}_{part}": "someone@example.com"
+    for role in ("AUTHOR", "COMMITTER")
+    for part in ("NAME", "EMAIL")
 }
 _LONGEST_SIGNAL_DELAY = 0.25
 # What is left of a killed command takes a moment to die.

@@ -9,7 +9,7 @@ from agent.core.outcome import FileChange, FileMove
 from agent.workspace.atomic import write_atomically
 from agent.workspace.fingerprint import Fingerprint, take_fingerprint
 from agent.workspace.paths import Paths
-from agent.workspace.snapshots import patches, pruning, restoring
+from agent.workspace.snapshots import borrowing, patches, pruning, restoring
 from agent.workspace.snapshots.comparing import Difference, compare
 from agent.workspace.snapshots.listing import Lister
 from agent.workspace.snapshots.recording import copy_index, plain_names, record
@@ -28,6 +28,7 @@ class Snapshots:
         self._store = Store(paths.root, store)
         self._lister = Lister(paths.root, self._store)
         self._included: frozenset[str] = frozenset()
+        self._has_looked_at_git = False
 
     @property
     def folder(self) -> Path:
@@ -46,6 +47,13 @@ class Snapshots:
             if only:
                 listing.files = set(filter(only, listing.files))
                 named = set(filter(only, named))
+            elif not self._has_looked_at_git:
+                # Once in each run, since git may have dropped objects that an older index relies on.
+                self._has_looked_at_git = True
+                if len(listing.files) >= borrowing.FEWEST_FILES:
+                    borrowing.borrow_index(self._paths, self._store, scratch)
+                else:
+                    borrowing.stop_borrowing(self._store)
             index = scratch / "index"
             copy_index(last_index, index)
             try:
@@ -70,7 +78,8 @@ class Snapshots:
 
     def holds(self, snapshot: str) -> bool:
         """False once it has been pruned, or the store deleted."""
-        return all(map(self._store.has, snapshot.split("-")))
+        parts = set(snapshot.split("-"))
+        return self._store.read(parts).keys() == parts
 
     def holds_state(self, state: str) -> bool:
         return self._store.has(blob_of(state))
@@ -81,7 +90,9 @@ class Snapshots:
 
     def since(self, snapshot: str, only: Callable[[str], bool] | None = None) -> Difference:
         """What has changed. `only` must be what the snapshot was taken with."""
-        return compare(self.root, self._store, snapshot, self.take(only))
+        difference = compare(self.root, self._store, snapshot, self.take(only))
+        self._store.adopt(_blobs(difference.changes))
+        return difference
 
     def content(self, state: str) -> bytes:
         """The bytes behind a change's `before` or `after`."""

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from agent.core.errors import UsageError
 from agent.workspace.git import Git
-from agent.workspace.snapshots.states import Version, blob_of
+from agent.workspace.snapshots.states import FILE, Version, blob_of
 
 # This outranks the repository's .gitattributes, so that bytes are stored as they are.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding diff=stored\n"
@@ -33,6 +33,7 @@ _SETTINGS = {
 }
 _ABANDONED_SECONDS = 24 * 3600
 _SMALLEST_FILE_BYTES = 4096
+_BLOBS_READ_AT_ONCE = 32
 
 
 class Store:
@@ -109,6 +110,13 @@ class Store:
             (scratch / "object").replace(path)
             self.count_growth(max(len(packed), _SMALLEST_FILE_BYTES))
         return state
+
+    def adopt(self, blobs: Iterable[str]) -> None:
+        """Makes copies of our own of those that are only borrowed from the repository."""
+        borrowed = [blob for blob in blobs if not self.has(blob)]
+        for start in range(0, len(borrowed), _BLOBS_READ_AT_ONCE):
+            for data in self.read(borrowed[start : start + _BLOBS_READ_AT_ONCE]).values():
+                self.keep(Version(FILE, data))
 
     def object_path(self, name: str) -> Path:
         return self.index.parent / "objects" / name[:2] / name[2:]
