@@ -31,6 +31,8 @@ FoldReason = Literal[
     "requested",
     "restart",
 ]
+HOOK_TOPIC = "hook"
+"""That of every notice which holds a hook's words."""
 EXIT_CODES: dict[Status, int] = {
     "done": 0,
     "unverified": 0,

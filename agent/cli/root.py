@@ -24,6 +24,7 @@ _COMMANDS = (
     "ledger",
     "bench",
     "demo",
+    "init",
     "login",
     "models",
     "doctor",

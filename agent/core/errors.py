@@ -21,6 +21,14 @@ class ProviderError(FarthingError):
     exit_code = 4
 
 
+class HookStopError(FarthingError):
+    """A hook has ended the run, or has refused the user's message."""
+
+
+class EndRefusedError(FarthingError):
+    """A hook will not accept the work, however often the model tries."""
+
+
 class ToolError(FarthingError):
     """A call that cannot be carried out. The model reads the message, and the run goes on."""
 

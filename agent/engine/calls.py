@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from agent.core.errors import FarthingError, ProviderError, ToolError
 from agent.core.outcome import Outcome
@@ -17,8 +18,11 @@ from agent.engine.budget import Budget, BudgetError
 from agent.engine.inputs.prefix import spare_tools
 from agent.engine.runtime import Delegate, Runtime
 from agent.events import Alert, Call, CallStarted, ToolResult
-from agent.permissions.requests import EditFiles
+from agent.permissions.requests import Action, EditFiles, Ruling
 from agent.tools.registry import Tool, find_tool, mounted_tools, reading_stand_in
+
+if TYPE_CHECKING:
+    from agent.engine.hooks.session_hooks import Hooks
 
 _MOST_AT_ONCE = 8
 
@@ -78,6 +82,10 @@ class CallRunner:
         return failed.traits.effect == "write"
 
     @property
+    def _hooks(self) -> "Hooks | None":
+        return self._runtime.hooks
+
+    @property
     def _mounted(self) -> list[Tool]:
         return mounted_tools(self._recorder.transcript.configured)
 
@@ -115,6 +123,9 @@ class CallRunner:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+        if self._hooks:
+            for result in results:
+                await self._hooks.after_call(result)
         if out_of_calls:
             raise out_of_calls
         return results
@@ -152,6 +163,8 @@ class CallRunner:
         if job.traits.effect == "execute":
             return await self._execute(job.tool, job.call)
         async with self._slots:
+            if self._hooks and job.traits.effect == "read":
+                await self._hooks.before_read(job.call, job.traits)
             return await job.tool.run(self._runtime.tool_context(self._delegate), job.call)
 
     async def _write(self, tool: Tool, call: Call) -> Outcome:
@@ -161,8 +174,10 @@ class CallRunner:
         if not preview.ok and not preview.edits:
             return preview
         diff = "".join(edit.diff for edit in preview.edits)
+        action = EditFiles(self._recorder.redact(diff), tuple(edit.path for edit in preview.edits))
         try:
-            await self._runtime.gate.admit(EditFiles(self._recorder.redact(diff)), call)
+            ruling = await self._hooks.before_write(call, preview.edits) if self._hooks else None
+            await self._admit(action, call, ruling)
         except ToolError:
             self._refused_writes.add(call.id)
             raise
@@ -175,9 +190,21 @@ class CallRunner:
             await self._runtime.aim_tests()
         context = self._runtime.tool_context()
         action = tool.declaration.action(context, **call.arguments)
-        await self._runtime.gate.admit(action, call)
+        ruling = None
+        if self._hooks:
+            call, ruling = await self._hooks.before_action(call, action)
+            action = tool.declaration.action(context, **call.arguments)
+        await self._admit(action, call, ruling)
         self._runtime.suite.doubt()
         return await self._runtime.tracker.running(action, partial(tool.run, context, call))
+
+    async def _admit(self, action: Action, call: Call, ruling: Ruling | None) -> None:
+        try:
+            await self._runtime.gate.admit(action, call, ruling)
+        except ToolError:
+            if self._hooks:
+                self._hooks.refused(call)
+            raise
 
 
 def _batches(jobs: list[_Job], reads_together: bool) -> Iterator[list[_Job]]:

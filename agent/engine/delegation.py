@@ -2,7 +2,7 @@
 
 import asyncio
 
-from agent.core.errors import FarthingError, ToolError
+from agent.core.errors import FarthingError, HookStopError, ToolError
 from agent.engine.budget import Budget
 from agent.engine.inputs.prefix import choose_tools, configure
 from agent.engine.loop import Loop
@@ -33,7 +33,10 @@ class Explorers:
         requester = Requester(runtime.recorder, model, runtime.settings)
         loop = Loop(runtime, requester, Explore(runtime), budget)
         try:
-            stop = await loop.run()
+            async with runtime.with_hooks():
+                stop = await loop.run()
+        except HookStopError:
+            raise
         except FarthingError as error:
             raise ToolError(f"The helper stopped: {error}") from None
         finally:

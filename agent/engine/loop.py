@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent.engine.budget import Budget
 from agent.engine.calls import CallRunner
-from agent.engine.changes import task_changes
+from agent.engine.changes import changes_in, task_changes
 from agent.engine.guards import NUDGE_AFTER, STOP_AFTER, LoopGuard, fall_back_if_due
 from agent.engine.requests import Requester
 from agent.engine.runtime import Delegate, Runtime
@@ -50,27 +50,52 @@ class Loop:
     async def run(self) -> Stop:
         await self._workflow.open()
         stop = await self._workflow.before_first_turn(self._requester, self._budget)
-        if stop and not self.steering:
+        stop = await self._past_hooks(stop, stop.answer if stop else "")
+        was_steered = await self._hear_steering()
+        if stop and not was_steered:
             self.answer = stop.answer
             return stop
         while True:
-            self._hear_steering()
             reply = await self._requester.next_reply(self._budget)
             if reply.calls:
                 stop = await self._run_calls(reply)
             else:
                 stop = await self._take_answer(reply)
-            if stop and not self.steering:
+            was_steered = await self._hear_steering()
+            if stop and not was_steered:
                 return stop
             self._warn_of_budget()
             fall_back_if_due(self._recorder, self._runtime.settings)
 
-    def _hear_steering(self) -> None:
+    async def _hear_steering(self) -> bool:
+        """Says whether the model has a new message to read."""
+        hooks = self._runtime.hooks
+        has_heard = False
         while self.steering:
             steering = self.steering.popleft()
-            self._recorder.emit(steering.message)
+            notices = await hooks.on_steering(steering.message) if hooks else []
+            if notices is None:
+                continue
+            has_heard = True
+            for event in (steering.message, *notices):
+                self._recorder.emit(event)
             for observation in steering.observations:
                 self._recorder.deliver(observation)
+        return has_heard
+
+    async def _past_hooks(self, stop: Stop | None, answer: str) -> Stop | None:
+        """However the workflow came to end the task, the user's hooks have the last word."""
+        hooks = self._runtime.hooks
+        if stop is None or hooks is None or self._recorder.transcript.configured.kind == "explore":
+            return stop
+        is_accepted = stop.status in ("done", "unverified")
+        events_before = len(self._recorder.events)
+        if await hooks.hold_back_end(answer, may_go_on=is_accepted):
+            return None
+        if is_accepted and changes_in(self._recorder.events[events_before:], with_uncertain=True):
+            # A hook has changed files since they were checked.
+            return await self._workflow.after_closing_words()
+        return stop
 
     async def _run_calls(self, reply: Reply) -> Stop | None:
         self._reminders = 0
@@ -83,7 +108,7 @@ class Loop:
         elif closing_words:
             stop = await self._take_closing_words(closing_words)
         else:
-            stop = await self._workflow.after_calls()
+            stop = await self._past_hooks(await self._workflow.after_calls(), "")
         if stop:
             return stop
         self._guard.observe(results)
@@ -100,7 +125,7 @@ class Loop:
 
     async def _take_closing_words(self, text: str) -> Stop | None:
         """They were written before the check, so nobody is shown them if it fails."""
-        stop = await self._workflow.after_closing_words()
+        stop = await self._past_hooks(await self._workflow.after_closing_words(), text)
         if stop and stop.status in ("done", "unverified"):
             self.answer = text
             self._recorder.emit(ClosingWords(text))
@@ -122,7 +147,7 @@ class Loop:
             )
         if not self.answer and not task_changes(self._recorder.events):
             return Stop("not_fixed", "The model gave no answer, and changed nothing.")
-        return await self._workflow.after_answer()
+        return await self._past_hooks(await self._workflow.after_answer(), self.answer)
 
     def _warn_of_budget(self) -> None:
         if not self._warned_of_budget and self._budget.nearly_spent():

@@ -1,8 +1,10 @@
 """The parts that a session works with, apart from its model."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from agent.core.outcome import Outcome
 from agent.core.policy import Policy
@@ -23,6 +25,9 @@ from agent.tools.kept_texts import KeptTexts
 from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.seen import SeenFiles
 from agent.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent.engine.hooks.session_hooks import Hooks
 
 Delegate = Callable[[str], Awaitable[str]]
 
@@ -50,6 +55,19 @@ class Runtime:
         self._kept = KeptTexts()
         self.tracker = ChangeTracker(recorder, workspace, suite, self.seen)
         self.diagnostics = Diagnostics(recorder, workspace, gate)
+        self.hooks: Hooks | None = None
+
+    @asynccontextmanager
+    async def with_hooks(self) -> AsyncIterator[None]:
+        """The user's hooks, if there are any, run within this block."""
+        if not self.settings.hooks:
+            yield
+            return
+        from agent.engine.hooks.session_hooks import Hooks
+
+        self.hooks = Hooks(self.recorder, self.workspace, self.gate, self.tracker)
+        async with aclosing(self.hooks):
+            yield
 
     @property
     def policy(self) -> Policy:

@@ -177,9 +177,14 @@ class Session:
 
     async def _receive(self, message: UserMessage | None, log: TextIO | None, attached: Attached) -> None:
         notice_outside_changes(self._runtime)
+        hooks = self._runtime.hooks
+        if hooks:
+            await hooks.begin_run()
         if message:
             check_room(self.transcript, message.text)
-            self._recorder.emit(message)
+            notices = await hooks.on_message(message) if hooks else []
+            for event in (message, *notices):
+                self._recorder.emit(event)
         elif self.transcript.request().messages[-1].role == "assistant":
             self._recorder.notify("resume")
         for observation in attached.observations:

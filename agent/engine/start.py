@@ -93,7 +93,7 @@ class _Opener:
         recorder = Recorder(
             self._database, session_id, workspace.root, workspace.redact, observe, self._history
         )
-        instructions = Instructions(recorder, workspace.paths)
+        instructions = Instructions(recorder, workspace.paths, self._settings)
         gate = Gate(workspace.paths, self._settings, approver)
         runtime = Runtime(recorder, workspace, self._settings, suite, gate, self.servers)
         self.cleanup.push_async_callback(runtime.diagnostics.aclose)
@@ -114,6 +114,7 @@ class _Opener:
             self._subscriber(
                 Alert(f"Commands and tests run unconfined: {workspace.shell.unconfined_reason}.")
             )
+        await self.cleanup.enter_async_context(runtime.with_hooks())
         return session
 
     def _test_command(self) -> str | None:

@@ -3,7 +3,7 @@
 from asyncio import CancelledError
 
 from agent.context.folding import DoesNotFitError
-from agent.core.errors import FarthingError, ProviderError
+from agent.core.errors import EndRefusedError, FarthingError, ProviderError
 from agent.engine.budget import BudgetError
 from agent.engine.workflows.base import Stop
 
@@ -14,6 +14,8 @@ def stop_for(error: CancelledError | FarthingError) -> Stop:
             return Stop("interrupted", "Interrupted.")
         case BudgetError() | DoesNotFitError():
             return Stop("budget", str(error))
+        case EndRefusedError():
+            return Stop("not_fixed", str(error))
         case ProviderError():
             return Stop("provider_error", str(error))
     return Stop("error", str(error))

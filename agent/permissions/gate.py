@@ -2,6 +2,8 @@
 
 import asyncio
 import glob
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from agent.core.errors import ToolError
@@ -12,6 +14,7 @@ from agent.permissions.requests import (
     ApprovalRequest,
     Approver,
     EditFiles,
+    Ruling,
     RunCommand,
     RunTests,
     UseService,
@@ -43,28 +46,42 @@ class Gate:
     def __init__(self, paths: Paths, settings: Settings, approver: Approver | None):
         self.read_only = False
         """Refuses every action, whatever else is allowed."""
+        self.on_question: Callable[[ApprovalRequest], None] = lambda request: None
         self._paths = paths
         self._approver = approver
-        self._mode = settings.approve or ("ask" if approver else "edits")
+        self.mode = settings.approve or ("ask" if approver else "edits")
         self._denied_globs = settings.deny
         self._allowed_globs = list(settings.allow)
-        self._allowed_kinds = set() if self._mode == "ask" else {_EDITS, _TESTS}
+        self._asked_globs = settings.ask
+        self._hides_files = bool(settings.hide)
+        self._allowed_edits = paths.globs(settings.allow_edits, "allow_edits")
+        self._asked_edits = paths.globs(settings.ask_edits, "ask_edits")
+        self._allowed_kinds = set() if self.mode == "ask" else {_EDITS, _TESTS}
 
     @property
     def allows_edits_unasked(self) -> bool:
-        return not self.read_only and _EDITS in self._allowed_kinds
+        return not (self.read_only or self._asked_edits.patterns) and _EDITS in self._allowed_kinds
 
-    async def admit(self, action: Action, call: Call | None = None) -> None:
+    async def admit(self, action: Action, call: Call | None = None, ruling: Ruling | None = None) -> None:
         """Returns if the action may go ahead. Otherwise a ToolError tells the model what to do."""
         if self.read_only:
             subject = call.name if call else "That"
             raise ToolError(f"{subject} is not available: this is read-only work. Read, search and answer.")
         await asyncio.to_thread(self._refuse_denied, action)
-        if self._mode == "all":
+        if ruling == "ask" or await asyncio.to_thread(self._must_ask, action):
+            await self.confirm(action, call)
+            return
+        if self.mode == "all" or ruling == "allow":
             return
         needs = await asyncio.to_thread(self._needs, action)
         if needs:
             await self._ask(ApprovalRequest(action, call, _scope(needs)), needs)
+
+    async def confirm(self, action: Action, call: Call | None) -> None:
+        """Asks the user, whatever is allowed."""
+        if self._approver is None:
+            raise ToolError("Denied: the user wants to approve this, and is not here. Go on without it.")
+        await self._ask(ApprovalRequest(action, call, "nothing, as a rule or hook asks each time"), [])
 
     def _refuse_denied(self, action: Action) -> None:
         texts = []
@@ -76,9 +93,23 @@ class Gate:
         for text in texts:
             if rule := first_match(text, self._denied_globs):
                 raise ToolError(f"Denied: the user's settings forbid `{rule}`. Do the task without it.")
+        if self._hides_files and isinstance(action, RunCommand):
+            for word in _words(action.command):
+                if os.path.lexists(self._paths.root / word):
+                    self._paths.refuse_hidden(word)
+
+    def _must_ask(self, action: Action) -> bool:
+        if isinstance(action, EditFiles):
+            return any(map(self._asked_edits.match_file, action.paths))
+        if not self._asked_globs:
+            return False
+        texts = readings(action.command) if isinstance(action, RunCommand) else [action.detail]
+        return any(first_match(text, self._asked_globs) for text in texts)
 
     def _needs(self, action: Action) -> list[_Need]:
         match action:
+            case EditFiles() if action.paths and all(map(self._allowed_edits.match_file, action.paths)):
+                return []
             case EditFiles():
                 return self._needs_kind(_EDITS)
             case RunTests():
@@ -130,6 +161,7 @@ class Gate:
     async def _ask(self, request: ApprovalRequest, needs: list[_Need]) -> None:
         if self._approver is None:
             raise self._nobody_to_ask(needs)
+        self.on_question(request)
         answer = await self._approver(request)
         if not answer.allowed:
             advice = answer.reason or "Do not repeat it. Take another way, or ask what they want."
@@ -147,6 +179,13 @@ class Gate:
         if _EDITS in self._allowed_kinds:
             return ToolError(message, hint("do_without_commands"))
         return ToolError(f"{message} Use the read and search tools.")
+
+
+def _words(command: str) -> list[str]:
+    """Those that name a file or folder are how a command plainly says what it reads."""
+    script = parse(command)
+    arguments = [word for each in script.commands for word in each.words[1:]]
+    return [*arguments, *(redirection.target for redirection in script.redirections)]
 
 
 def _scope(needs: list[_Need]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from agent.events import Call, Effect
 
@@ -11,6 +12,7 @@ class EditFiles:
     """To change files in the repository."""
 
     diff: str
+    paths: tuple[str, ...] = ()
 
     @property
     def detail(self) -> str:
@@ -51,6 +53,8 @@ class UseService:
         return f"{self.name} {self.arguments}"
 
 
+Ruling = Literal["allow", "ask"]
+"""What a hook has said about an action that it does not block."""
 Action = EditFiles | RunCommand | UseService
 
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,15 +14,16 @@ from agent.core.errors import UsageError
 from agent.core.policy import shipped_policies
 from agent.settings.locations import REPOSITORY_CONFIG, config_folder
 from agent.settings.schema import Settings
+from agent.settings.setup import Setup, find_setup
 from agent.settings.trust import is_harmless, is_trusted
 
 _PREFIX = "FARTHING_"
 _FLAG = "flag"
-_ACCUMULATING = {"allow", "deny", "protect"}
-_TABLES = {key for key, field in Settings.model_fields.items() if isinstance(field.default, dict)}
+_ACCUMULATING = {"allow", "ask", "deny", "allow_edits", "ask_edits", "protect", "hide", "hooks"}
+_TABLES = {key for key, about in Settings.model_fields.items() if isinstance(about.default, dict)}
 # A layer adds to these keys, where it replaces any other.
 _COMBINED = _ACCUMULATING | _TABLES
-_LISTS = {key for key, field in Settings.model_fields.items() if field.default == ()} | {"tools"}
+_LISTS = {key for key, about in Settings.model_fields.items() if about.default == ()} | {"tools"}
 _VARIABLES = {_PREFIX + key.upper(): key for key in Settings.model_fields if key not in _TABLES}
 
 
@@ -36,6 +37,13 @@ class Loaded:
     warnings: list[str]
     withheld: dict[str, Any]
     """The repository's settings that wait for trust."""
+    setup: Setup = field(default_factory=Setup)
+
+    @property
+    def untrusted(self) -> dict[str, dict[str, Any]]:
+        """All that waits for trust, by file."""
+        config = {str(REPOSITORY_CONFIG): self.withheld} if self.withheld else {}
+        return config | self.setup.withheld
 
     @property
     def given(self) -> frozenset[str]:
@@ -67,6 +75,7 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
     repository = _file_layer(repository_file, base=root)
     explicit = [*_variable_layers(), *_flag_layers(flags)]
 
+    offered_hooks = repository.values.get("hooks", ())
     withheld = {}
     if repository.values and not (trust or is_trusted(root)):
         own, _ = _merge([user, *explicit])
@@ -77,10 +86,19 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
             del repository.values[key]
     settings, sources = _merge([user, repository, *explicit])
 
+    setup = find_setup(root, settings, offered_hooks, trust)
+    if not setup.is_trusted and "hooks" in repository.values:
+        # The file is as it was trusted, but a script that it runs is not.
+        withheld["hooks"] = repository.values.pop("hooks")
+    if setup.digest:
+        imported = [_Layer(source, values) for source, values in setup.layers]
+        settings, sources = _merge([user, *imported, repository, *explicit])
+        settings = setup.guarding(settings, root)
+
     if _is_explicit(sources["policy"]):
         settings = settings.model_copy(update={"policy_by_directory": {}})
 
-    warnings = [*_misspelt_variables(), *_no_break_spaces(settings, sources)]
+    warnings = [*_misspelt_variables(), *_no_break_spaces(settings, sources), *setup.warnings]
     # A withheld value that a flag would have replaced anyway is no loss.
     ignored = [key for key in withheld if key in _COMBINED or not _is_explicit(sources[key])]
     if ignored:
@@ -88,7 +106,7 @@ def load_settings(root: Path, flags: Mapping[str, Any], trust: bool = False) -> 
             f"{repository_file} is not trusted, so these settings are ignored: {', '.join(ignored)}. "
             "Read the file, then pass --trust to use them."
         )
-    return Loaded(settings, sources, warnings, withheld)
+    return Loaded(settings, sources, warnings, withheld, setup)
 
 
 def expand(spelling: str) -> Path:

@@ -6,6 +6,8 @@ from pathlib import Path
 import platformdirs
 
 REPOSITORY_CONFIG = Path(".farthing/config.toml")
+CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+MCP_FILE = ".mcp.json"
 
 
 def _home_or(usual: Path) -> Path:
@@ -15,6 +17,13 @@ def _home_or(usual: Path) -> Path:
 
 def config_folder() -> Path:
     return _home_or(platformdirs.user_config_path("farthing"))
+
+
+def claude_folder() -> Path | None:
+    """Where the user keeps Claude Code's set-up. FARTHING_HOME shuts it out, with all else of theirs."""
+    if os.environ.get("FARTHING_HOME"):
+        return None
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
 def state_folder() -> Path:

@@ -1,5 +1,6 @@
 """Every setting, with its default."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -19,9 +20,27 @@ def _inside_repository(folder: str) -> str:
     return folder
 
 
+def _is_matcher(matcher: str) -> str:
+    try:
+        re.compile("" if matcher == "*" else matcher)
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression: {error}") from None
+    return matcher
+
+
 TestCommand = Annotated[str, AfterValidator(_not_blank)]
 TransportName = Literal["chat", "responses", "anthropic", "ollama", "litellm"]
 Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
+HookEvent = Literal[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Notification",
+    "Stop",
+    "SessionEnd",
+]
 
 
 class PriceSettings(Schema):
@@ -70,6 +89,17 @@ class CheckSettings(Schema):
     files: tuple[str, ...] = ("*",)
 
 
+class Hook(Schema):
+    """A command of the user's, and when it runs."""
+
+    event: HookEvent
+    command: Annotated[str, AfterValidator(_not_blank)]
+    matcher: Annotated[str, AfterValidator(_is_matcher)] = ""
+    only_if: str = ""
+    timeout: PositiveFloat | None = None
+    background: bool = False
+
+
 class Settings(Schema):
     """The keys of config.toml, which variables and flags can set too."""
 
@@ -111,9 +141,14 @@ class Settings(Schema):
     # Guards
     approve: Literal["ask", "edits", "all"] | None = None
     allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    allow_edits: tuple[str, ...] = ()
+    ask_edits: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
     allow_secret_files: tuple[str, ...] = ()
+    allow_imports: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
     sandbox: Literal["auto", "require", "off"] = "auto"
     sandbox_network: bool = False
@@ -123,3 +158,5 @@ class Settings(Schema):
     undo_store_mb: PositiveInt = 100
 
     mcp: dict[str, McpServer] = {}
+    hooks: tuple[Hook, ...] = ()
+    import_setup: bool = True

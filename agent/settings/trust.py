@@ -1,6 +1,9 @@
 """Which of a repository's own settings may take effect, and the record of the user's consent."""
 
+import json
 import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -51,9 +54,9 @@ def is_harmless(key: str, value: Any, own: Settings) -> bool:
     # A policy of the user's choosing may hold budgets, which the repository's values would replace.
     chose_policy = bool(own.policy or own.policy_by_directory)
     match key:
-        case "deny" | "first_test" | "test_timeout":
+        case "deny" | "ask" | "first_test" | "test_timeout":
             return True
-        case "protect":
+        case "protect" | "hide" | "ask_edits":
             return not any(glob.startswith("!") for glob in value)
         case "max_tokens" | "max_cost" | "max_cost_per_day":
             if current:
@@ -83,10 +86,35 @@ def trust_folder() -> Path:
 
 def grant(root: Path) -> None:
     """Trusts the repository's config as it is now, in this place."""
+    _write(_record(root), lambda: _fingerprint(root))
+
+
+def setup_digest(root: Path, values: object, scripts: Iterable[str]) -> str:
+    """Stands for what an imported set-up allows and runs, so that its other keys may change freely."""
+    digest = sha256(json.dumps(values, sort_keys=True).encode())
+    for name in scripts:
+        with suppress(OSError):
+            digest.update(os.fsencode(name) + sha256((root / name).read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def grant_setup(root: Path, digest: str) -> None:
+    """Its record is apart from the config's, so a change to one does not cost the other its trust."""
+    _write(_record(root).with_suffix(".setup"), digest.encode)
+
+
+def is_setup_trusted(root: Path, digest: str) -> bool:
+    try:
+        return _record(root).with_suffix(".setup").read_bytes() == digest.encode()
+    except OSError:
+        return False
+
+
+def _write(record: Path, content: Callable[[], bytes]) -> None:
     try:
         for folder in (state_folder(), trust_folder()):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _record(root).write_bytes(_fingerprint(root))
+        record.write_bytes(content())
     except OSError as error:
         raise UsageError(f"Cannot record trust: {error.filename}: {error.strerror}") from None
 

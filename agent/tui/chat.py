@@ -165,7 +165,9 @@ class Chat:
             return
         self.presenter.show(event)
         if isinstance(event, UserMessage) and event.steering and self.inbox.steering:
-            self.inbox.steering.popleft()
+            # A hook may have blocked an earlier one, which is then handed back.
+            steering = self.inbox.steering
+            steering.remove(event.text if event.text in steering else steering[0])
             self.screen.activity.show_queue(self.inbox.messages)
 
     def _leave(self, session: Session) -> None:

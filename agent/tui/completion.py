@@ -33,7 +33,7 @@ class Completer:
     """Suggests commands after a `/`, and files and symbols after an `@`."""
 
     def __init__(self, root: Path, settings: Settings):
-        self._paths = Paths(root, allow_secret_files=settings.allow_secret_files)
+        self._paths = Paths(root, allow_secret_files=settings.allow_secret_files, hide=settings.hide)
         self._files: list[str] = []
         self._listed = float("-inf")
 

@@ -85,7 +85,9 @@ class Driver:
 
     async def _ask_trust(self) -> None:
         chat = self.chat
-        if chat.loaded.withheld and await self._do(questions.ask_trust(self._screen, chat.root, chat.loaded)):
+        if chat.loaded.untrusted and await self._do(
+            questions.ask_trust(self._screen, chat.root, chat.loaded)
+        ):
             chat.loaded = self._start.load_settings()
 
     async def _connect(self) -> None:

@@ -1,7 +1,9 @@
 """What the user is asked, and in which words."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
@@ -10,7 +12,7 @@ from agent.engine import Rewrite
 from agent.permissions.requests import Answer, ApprovalRequest, RunCheck, RunTests
 from agent.settings.load import Loaded, load_settings
 from agent.settings.locations import REPOSITORY_CONFIG
-from agent.settings.trust import grant
+from agent.settings.trust import grant, grant_setup
 from agent.tui.screen import ChatScreen
 from agent.tui.text import coloured, lines, shown
 
@@ -30,21 +32,33 @@ async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
 
 
 async def ask_trust(screen: ChatScreen, root: Path, loaded: Loaded) -> None:
-    values = to_jsonable_python(loaded.withheld)
-    body = lines(
-        shown("These settings run code, name a server or loosen a guard:"),
-        *(
-            shown(f"  {key} = {json.dumps(value, ensure_ascii=False)}", "bold")
-            for key, value in values.items()
-        ),
-    )
-    choices = {"n": "No, ignore them for now", "y": "Yes, until the file changes"}
-    key, _ = await screen.ask(f"Trust {REPOSITORY_CONFIG}?", body, choices)
-    if key == "y":
+    files = loaded.untrusted
+    body = [shown("These settings run code, name a server or loosen a guard:")]
+    for name, values in files.items():
+        if len(files) > 1:
+            body.append(shown(name))
+        body += [shown(f"  {line}", "bold") for line in _setting_lines(values)]
+    until = "they change" if loaded.setup.withheld else "the file changes"
+    choices = {"n": "No, ignore them for now", "y": f"Yes, until {until}"}
+    title = f"Trust {next(iter(files))}?" if len(files) == 1 else "Trust this repository's set-up?"
+    key, _ = await screen.ask(title, lines(*body), choices)
+    if key != "y":
+        return
+    if loaded.setup.digest:
+        grant_setup(root, loaded.setup.digest)
+    if loaded.withheld:
         now = load_settings(root, {}).withheld
         if any(loaded.withheld.get(name, value) != value for name, value in now.items()):
             raise UsageError(f"{REPOSITORY_CONFIG} changed while you read it, so it is not trusted.")
         grant(root)
+
+
+def _setting_lines(values: dict[str, Any]) -> Iterator[str]:
+    for key, value in to_jsonable_python(values).items():
+        if key == "hooks":
+            yield from (f"{hook['event']} hook: {hook['command']}" for hook in value)
+        else:
+            yield f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
 
 async def accept_plan(screen: ChatScreen) -> bool:

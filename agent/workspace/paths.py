@@ -54,18 +54,26 @@ def _fold(name: str) -> str:
 class Paths:
     """Turns a model's spelling of a path into a real one inside the repository, or raises ToolError."""
 
-    def __init__(self, root: Path, protect: Iterable[str] = (), allow_secret_files: Iterable[str] = ()):
+    def __init__(
+        self,
+        root: Path,
+        protect: Iterable[str] = (),
+        allow_secret_files: Iterable[str] = (),
+        hide: Iterable[str] = (),
+    ):
         self.root = root.resolve()
         own = map(real, (config_folder(), state_folder(), config_folder() / "config.toml", trust_folder()))
         self.private = [path for path in dict.fromkeys(own) if not self.root.is_relative_to(path)]
         """Our own settings and records, wherever they lie."""
-        self._protected = self._globs(protect, "protect")
+        self._protected = self.globs(protect, "protect")
         self._protected_names: set[str] = set()
-        self._allowed_secrets = self._globs(allow_secret_files, "allow_secret_files")
+        self._allowed_secrets = self.globs(allow_secret_files, "allow_secret_files")
+        self._hidden = self.globs(hide, "hide")
         self._readable = [self.root]
         self._secret_files = Survey(self.root, is_secret_file)
 
-    def _globs(self, globs: Iterable[str], setting: str) -> GitIgnoreSpec:
+    def globs(self, globs: Iterable[str], setting: str) -> GitIgnoreSpec:
+        """A setting in the syntax of .gitignore."""
         anchored = (glob[1:] if glob.startswith("./") else glob for glob in globs)
         inside = f"{self.root}/"
         lines = [glob[len(inside) - 1 :] if glob.startswith(inside) else glob for glob in anchored]
@@ -109,12 +117,22 @@ class Paths:
         # At a loop, realpath gives up and leaves the rest of the path unresolved.
         if real(path) != path:
             raise ToolError(f"{spelling} leads through a loop of symbolic links.")
+        self.refuse_hidden(spelling)
         if not _is_folder(path, spelling) and any(map(self.is_secret, self._names(spelling, path))):
             raise ToolError(
                 f"{spelling} may hold secrets, so tools leave it alone. "
                 "Go on without it; the user can list it in allow_secret_files."
             )
         return path
+
+    def refuse_hidden(self, spelling: str) -> None:
+        if not self._hidden.patterns:
+            return
+        path = real(self.root / spelling)
+        ending = "/" if os.path.isdir(path) else ""  # noqa: PTH112 - Path.is_dir raises at a long name
+        inside = (name for name in self._names(spelling, path) if name != "." and not name.startswith("/"))
+        if any(self._hidden.match_file(_fold(name + ending)) for name in inside):
+            raise ToolError(f"Denied: the user's settings forbid reading {spelling:.200}. Go on without it.")
 
     def _names(self, spelling: str, path: Path) -> tuple[str, str]:
         """Where a path leads and what it was called, which differ through a symlink."""
@@ -129,6 +147,8 @@ class Paths:
 
     def is_secret(self, name: str) -> bool:
         """Searches leave such files out."""
+        if self._hidden.patterns and self._hidden.match_file(_fold(name)):
+            return True
         if is_secret_file(name) and not self._allowed_secrets.match_file(_fold(name)):
             return True
         whole = _fold(os.path.join(self.root, name, ""))  # noqa: PTH118 - called for every file of a search

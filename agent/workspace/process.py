@@ -20,8 +20,10 @@ async def run_process(
     environment: Mapping[str, str],
     timeout: float,
     sink: Callable[[bytes], None],
+    stdin: int = DEVNULL,
+    stderr: int = STDOUT,
 ) -> int | None:
-    """The exit code as a shell gives it, or None if time ran out. Both streams go to `sink`."""
+    """The exit code as a shell gives it, or None if time ran out. By default, both streams go to `sink`."""
     loop = asyncio.get_running_loop()
     with (
         Popen(
@@ -31,9 +33,9 @@ async def run_process(
             argv,
             cwd=folder,
             env=environment,
-            stdin=DEVNULL,
+            stdin=stdin,
             stdout=PIPE,
-            stderr=STDOUT,
+            stderr=stderr,
             start_new_session=True,
         ) as process,
     ):

@@ -86,6 +86,10 @@ class Shell:
         finally:
             self._watch = None
 
+    def watched(self, argv: list[str]) -> list[str]:
+        """For a program outside the sandbox: the command line that leaves evidence, if any is wanted."""
+        return self._under_watch(argv, confined=False)
+
     def _under_watch(self, argv: list[str], confined: bool) -> list[str]:
         if self._watch is None:
             return argv

@@ -34,7 +34,7 @@ class Workspace:
 
     def __init__(self, root: Path, settings: Settings):
         self.settings = settings
-        self.paths = Paths(root, settings.protect, settings.allow_secret_files)
+        self.paths = Paths(root, settings.protect, settings.allow_secret_files, settings.hide)
         self.root = self.paths.root
         self.shell = Shell(self.paths, settings)
         self.snapshots = Snapshots(self.paths, state_folder() / "snapshots")

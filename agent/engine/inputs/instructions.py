@@ -4,22 +4,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.code.source_file import refuse_binary
-from agent.core.errors import ToolError
-from agent.core.outcome import Code, split_lines
-from agent.core.resources import phrases
-from agent.core.tokens import take_lines
+from agent.core.outcome import Code
+from agent.engine.inputs.instruction_files import Reader, files_in, user_file
 from agent.engine.recorder import Recorder
 from agent.events import Alert, Event, Notice, Observation, Rewound, ToolResult
-from agent.settings.locations import config_folder
+from agent.settings.schema import Settings
 from agent.workspace.paths import Paths
-from agent.workspace.text import as_shown
 
-MAX_TOKENS = 8000
-NOT_UTF8 = "{name} is not UTF-8, so some of its characters are lost. Save it as UTF-8."
 _TOPIC = "instructions"
-_FILE_NAMES = ("AGENTS.md", "CLAUDE.md")
-_MAX_BYTES = 200_000
 # Instructions in there are another project's.
 _FOREIGN = {".git", "node_modules", "site-packages", "vendor"}
 
@@ -27,13 +19,15 @@ _FOREIGN = {".git", "node_modules", "site-packages", "vendor"}
 class Instructions:
     """Tells the model of each instructions file once, when the work first comes within its reach."""
 
-    def __init__(self, recorder: Recorder, paths: Paths):
+    def __init__(self, recorder: Recorder, paths: Paths, settings: Settings):
+        self._settings = settings
         self._recorder = recorder
         self._paths = paths
         self._directory = paths.root
         self._recall()
 
     def _recall(self) -> None:
+        self._reader = Reader(self._paths, self._settings, self._recorder.redact)
         self._reached: set[Path] = set()
         told = (e.text for e in self._recorder.events if isinstance(e, Notice) and e.topic == _TOPIC)
         self._told = {text.partition("\n")[0]: text for text in told}
@@ -41,8 +35,8 @@ class Instructions:
 
     def begin(self, directory: Path) -> None:
         self._directory = directory
-        if file := _file_in(config_folder()):
-            self._tell(phrases("guidance")["user"], file, str(file))
+        if file := user_file(self._settings):
+            self._tell(file, is_own=True)
         self._reach(directory)
 
     def follow(self, event: Event) -> None:
@@ -59,43 +53,20 @@ class Instructions:
         for folder in reversed((path.relative_to(root), *path.relative_to(root).parents)):
             if folder.name in _FOREIGN:
                 return
-            if folder not in self._reached and (file := _file_in(root / folder)):
-                name = self._paths.name(file)
-                words = phrases("guidance")["folder" if folder.name else "root"]
-                self._tell(words.format(folder=folder, name=name), file, name)
+            if folder not in self._reached:
+                for file in files_in(root / folder, self._settings):
+                    self._tell(file, is_own=False)
             self._reached.add(folder)
 
-    def _tell(self, heading: str, file: Path, name: str) -> None:
-        try:
-            # A repository's link may lead anywhere, and the user's own is meant.
-            refuse_binary(file if Path(name).is_absolute() else self._paths.for_reading(name), name)
-        except ToolError as error:
-            self._recorder.emit(Alert(f"Instructions left out: {error}"))
-            return
-        with file.open("rb") as stream:
-            lines = split_lines(self._recorder.redact(as_prose(stream.read(_MAX_BYTES))).rstrip())
+    def _tell(self, file: Path, is_own: bool) -> None:
         window = self._recorder.transcript.configured.model.context_window
-        cap = min(MAX_TOKENS, window // 8) if window else MAX_TOKENS
-        kept = take_lines(lines, cap)
-        cut = [phrases("guidance")["cut"].format(line=len(kept))] if len(kept) < len(lines) else []
-        text = "\n".join([heading, *kept, *cut]).encode(errors="replace").decode()
-        if lines and self._told.get(heading) != text:
-            self._recorder.emit(Notice(_TOPIC, text, lasting=True))
-            if cut:
-                self._recorder.emit(
-                    Alert(f"{name} is over {cap:,} tokens, so it is cut at line {len(kept)}.")
-                )
-            if "\ufffd" in text:
-                self._recorder.emit(Alert(NOT_UTF8.format(name=name)))
-
-
-def as_prose(data: bytes) -> str:
-    """Nothing is quoted back from these files, so every kind of line end may become a newline."""
-    return as_shown(data).replace("\r", "\n")
-
-
-def _file_in(folder: Path) -> Path | None:
-    return next(filter(os.path.isfile, (folder / name for name in _FILE_NAMES)), None)
+        for reading in self._reader.read(file, is_own, window):
+            if reading.text and self._told.get(reading.text.partition("\n")[0]) == reading.text:
+                continue
+            if reading.text:
+                self._recorder.emit(Notice(_TOPIC, reading.text, lasting=True))
+            for warning in reading.warnings:
+                self._recorder.emit(Alert(warning))
 
 
 def _places(event: Event) -> Iterator[str]:

@@ -10,7 +10,7 @@ from agent.code.source_file import refuse_binary
 from agent.core.clipping import clip
 from agent.core.errors import ToolError, UsageError
 from agent.core.resources import phrases
-from agent.engine.inputs.instructions import NOT_UTF8, as_prose
+from agent.engine.inputs.instruction_files import NOT_UTF8, as_prose
 from agent.settings.locations import config_folder
 from agent.workspace.paths import Paths, real
 

@@ -106,6 +106,27 @@ class ChangeTracker:
                 put_back += self._put_back_protected(attribute(self._snapshots, difference, witnesses))
                 watch.discard()
 
+    @asynccontextmanager
+    async def reworking(self, names: Collection[str]) -> AsyncIterator[None]:
+        """For a hook. What it does to these files is part of the work, and a log that it keeps is not."""
+        is_named = set(names).__contains__
+        with self._at_work(), self._noticing_outdated():
+            began = time.time_ns()
+            snapshot = await asyncio.to_thread(self._snapshots.take, is_named)
+            head = read_head(self._workspace.root)
+            watch = self._new_watch(began, unfinished.evidence_folder(self._recorder).with_suffix(".hook"))
+            try:
+                with self._workspace.shell.watched_by(watch):
+                    yield
+            finally:
+                witnesses = self._witnesses(watch, set(names))
+                found = attribute(self._snapshots, self._snapshots.since(snapshot, is_named), witnesses)
+                ours = [change for change in found.ours if is_named(change.path)]
+                uncertain = [change for change in found.uncertain if is_named(change.path)]
+                record = unfinished.command_record(Ownership(ours, uncertain), head)
+                self._record_command(record, witnesses.evidence.doubt)
+                watch.discard()
+
     def take_back_task(self) -> bool:
         """Puts back all of the task's files for a restart, or none if that is not possible."""
         records = records_in(current_task(self._recorder.events))

@@ -29,6 +29,10 @@ class Account:
             part: Spend.total(member.own.parts[part] for member in self.family) for part in self.own.parts
         }
 
+    @property
+    def hooks(self) -> Spend:
+        return Spend.total(member.own.hooks for member in self.family)
+
     @cached_property
     def savings(self) -> list[Saving]:
         return estimate_savings([member.own for member in self.family])

@@ -10,6 +10,7 @@ from itertools import zip_longest
 from agent.context.messages import Request
 from agent.context.transcript import Transcript
 from agent.events import (
+    HOOK_TOPIC,
     Billed,
     CallStarted,
     ClosingWords,
@@ -27,7 +28,8 @@ from agent.ledger.analysis.billing import output_share, provider_counts, share_p
 from agent.ledger.analysis.records import PROMPT_PARTS, RequestRecord, ResultRecord
 from agent.ledger.spend import Spend, apportion
 
-# Of a prompt: its part, our count of it, and the result that it shows.
+# Of a prompt: its part (as "part:source" where the source has a line of its own),
+# our count of it, and the result that it shows.
 _Stretch = tuple[str, int, ResultRecord | None]
 _INSTRUCTIONS = "instructions"
 
@@ -57,6 +59,8 @@ class Attribution:
         self.parts: dict[str, Spend] = {part: Spend() for part in (*PROMPT_PARTS, "output")}
         self.instructions = Spend()
         """What project instructions cost. It is within the part "task"."""
+        self.hooks = Spend()
+        """What the text of hooks cost. It is within "history", or "task" for that of a session's start."""
 
     @property
     def spend(self) -> Spend:
@@ -125,9 +129,10 @@ class Attribution:
         counts = self._count(billed, request)
         shares = share_prompt(billed, [tokens for _, tokens in counts])
         for ((part, _, result), _), share in zip(counts, shares, strict=True):
-            if part == _INSTRUCTIONS:
-                self.instructions.add(share)
-            parts["task" if part == _INSTRUCTIONS else part].add(share)
+            whole, _, source = part.partition(":")
+            if source:
+                (self.hooks if source == HOOK_TOPIC else self.instructions).add(share)
+            parts[whole].add(share)
             if result:
                 result.spend.add(share)
                 first_sent = result.sent.start if result.sent else place
@@ -181,8 +186,8 @@ class Attribution:
         blocks = (self._transcript.opening, *self._transcript.layers, *self._transcript.steps)
         observations = (e for block in blocks for e in block.additions if isinstance(e, Observation))
         for segment in request.segments:
-            if (segment.part, segment.source) == ("task", _INSTRUCTIONS):
-                yield _INSTRUCTIONS, segment.tokens, None
+            if segment.part != "results" and segment.source in (_INSTRUCTIONS, HOOK_TOPIC):
+                yield f"{segment.part}:{segment.source}", segment.tokens, None
             elif segment.part != "results":
                 yield segment.part, segment.tokens, None
             elif segment.source not in self._answers:

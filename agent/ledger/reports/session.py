@@ -23,6 +23,7 @@ def session_report(account: Account) -> Report:
         "fixed_share": account.fixed_share,
         "parts": {part: spend_data(spend) for part, spend in account.parts.items()},
         "instructions": spend_data(account.own.instructions),
+        "hooks": spend_data(account.hooks),
         "turns": [_request_data(request) for request in account.own.requests],
         "savings": {saving.mechanism: _saving_data(saving) for saving in account.savings},
         "sub_agents": [figures.summary_data(helper.summary) for helper in account.helpers],
@@ -136,7 +137,10 @@ def _parts_table(account: Account) -> Table:
     if instructions.tokens:
         tokens = number(instructions.tokens, instructions)
         note = f"Of task, project instructions took {tokens} tokens and cost {cost(instructions)}."
-    return Table("Where it went", columns, parts, note=note)
+    if account.hooks.tokens:
+        tokens = number(account.hooks.tokens, account.hooks)
+        note += f" Of task and history, text from hooks took {tokens} tokens and cost {cost(account.hooks)}."
+    return Table("Where it went", columns, parts, note=note.strip())
 
 
 def _sub_agents_table(account: Account) -> Table:

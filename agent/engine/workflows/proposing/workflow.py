@@ -29,6 +29,9 @@ class ProposeAndTest(Fix):
         # A candidate is an edit that is run, and nobody could be asked about each.
         if installs_packages(command) or not runtime.gate.allows_edits_unasked:
             return None
+        if any(hook.event == "PreToolUse" for hook in runtime.settings.hooks):
+            # Nor is it a call, which such a hook could refuse.
+            return None
 
         async def ask(question: Question) -> Completion:
             return await requester.candidate(question.request, budget, END_OF_CODE)

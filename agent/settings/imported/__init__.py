@@ -1,0 +1,1 @@
+"""The set-up that people keep for Claude Code, read as settings of ours."""
