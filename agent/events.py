@@ -364,6 +364,15 @@ class Named(Event):
 
 
 @dataclass(frozen=True)
+class Committed(Event):
+    """The agent's changes so far went into this commit of the user's repository."""
+
+    type = "committed"
+    commit: str
+    subject: str
+
+
+@dataclass(frozen=True)
 class Summarised(Event):
     """The model's own summary of the work so far, for the next fold."""
 
@@ -438,6 +447,23 @@ class Progress(Event):
     type = "progress"
     journaled = False
     text: str
+
+
+@dataclass(frozen=True)
+class ChecklistItem:
+    """One step of long work."""
+
+    text: str
+    done: bool = False
+
+
+@dataclass(frozen=True)
+class ChecklistChanged(Event):
+    """The whole list of steps, which is empty once the work is done. It follows from other events."""
+
+    type = "checklist"
+    journaled = False
+    items: tuple[ChecklistItem, ...]
 
 
 @dataclass(frozen=True)

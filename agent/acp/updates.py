@@ -6,6 +6,7 @@ from typing import Any
 
 from acp import schema
 
+from agent.context.checklist import current_step
 from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
 from agent.core.traits import Activity
@@ -13,6 +14,7 @@ from agent.events import (
     Alert,
     Billed,
     CallStarted,
+    ChecklistChanged,
     ClosingWords,
     Configured,
     Delegated,
@@ -39,6 +41,7 @@ Update = (
     | schema.AvailableCommandsUpdate
     | schema.SessionInfoUpdate
     | schema.UsageUpdate
+    | schema.AgentPlanUpdate
 )
 _KINDS: dict[Activity, schema.ToolKind] = {
     "read": "read",
@@ -93,14 +96,8 @@ class Translator:
                 self._window = event.model.context_window
             case Billed() | Delegated(event=Billed()):
                 yield from self._usage(event)
-            case Reviewed():
-                yield remark(review_markdown(event))
-            case Named():
-                yield schema.SessionInfoUpdate(title=event.name)
-            case Alert():
-                yield remark(f"Warning: {event.text}")
-            case RequestFailed(retry_in=float(seconds)):
-                yield remark(f"{event.reason} Retrying in {seconds:.1f} s.")
+            case _:
+                yield from _announcements(event)
 
     def proposal(self, request: ApprovalRequest) -> schema.ToolCallUpdate:
         # The runtime's own test run is no call of the model's.
@@ -151,7 +148,7 @@ class Translator:
         diffs = [diff for edit in outcome.edits for diff in self._diffs(edit.diff)]
         return {
             "status": "completed" if outcome.ok else "failed",
-            "content": [*diffs, _verbatim(outcome.text)],
+            "content": [*diffs, _verbatim(outcome.text), *map(_image, outcome.images)],
         }
 
     def _diffs(self, patch: str) -> list[Any]:
@@ -168,6 +165,37 @@ class Translator:
             )
             for hunk in hunks
         ]
+
+
+def _announcements(event: Event) -> Iterator[Update]:
+    """The updates that depend on no earlier event."""
+    match event:
+        case ChecklistChanged():
+            yield _plan(event)
+        case Reviewed():
+            yield remark(review_markdown(event))
+        case Named():
+            yield schema.SessionInfoUpdate(title=event.name)
+        case Alert():
+            yield remark(f"Warning: {event.text}")
+        case RequestFailed(retry_in=float(seconds)):
+            yield remark(f"{event.reason} Retrying in {seconds:.1f} s.")
+
+
+def _plan(checklist: ChecklistChanged) -> schema.AgentPlanUpdate:
+    current = current_step(checklist.items)
+    entries = []
+    for place, item in enumerate(checklist.items):
+        status: schema.PlanEntryStatus = "in_progress" if place == current else "pending"
+        if item.done:
+            status = "completed"
+        entries.append(schema.PlanEntry(content=_text(item.text).text, priority="medium", status=status))
+    return schema.AgentPlanUpdate(entries=entries)
+
+
+def _image(url: str) -> schema.ContentToolCallContent:
+    mime_type, _, data = url.removeprefix("data:").partition(";base64,")
+    return schema.ContentToolCallContent(content=schema.ImageContentBlock(data=data, mime_type=mime_type))
 
 
 def _text(text: str) -> schema.TextContentBlock:

@@ -6,12 +6,14 @@ import click
 from rich.console import Console
 from rich.text import Text
 
+from agent.context.checklist import current_step
 from agent.core.clipping import clip
 from agent.core.display import bill_line, counted, plain
 from agent.core.outcome import Outcome
 from agent.events import (
     Alert,
     Candidate,
+    ChecklistChanged,
     Configured,
     Delegated,
     Delta,
@@ -64,6 +66,8 @@ def _describe(event: Event) -> tuple[str, str] | None:
             return f"Model {event.model.name}, policy {event.policy.name}", "dim"
         case Progress():
             return event.text, "dim"
+        case ChecklistChanged() if (place := current_step(event.items)) is not None:
+            return f"Step {place + 1} of {len(event.items)}: {event.items[place].text}", "bold"
         case Alert():
             return f"Warning: {event.text}", "yellow"
         case Reply() if event.calls and event.text.strip():
@@ -72,21 +76,31 @@ def _describe(event: Event) -> tuple[str, str] | None:
             call = event.title
             size = f"{event.shown_tokens:,} tokens"
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
-        case Observation(source="checks" | "diagnostics"):
-            return _marked(event.outcome, event.outcome.text)
         case Candidate():
             return ("✓ " if event.verdict == "passed" else "· ") + clip(event.title, 200), ""
         case Observation():
-            name = "tests" if event.outcome.tests else event.source
-            return _marked(event.outcome, name + _gist(event.outcome))
-        case Folded(reason="restart"):
-            return "The attempt was undone. Starting over.", "yellow"
-        case Folded() if event.state:
-            return f"Folded ({event.reason}): {event.tokens_before:,} to {event.tokens_after:,} tokens", "dim"
+            return _marked(event.outcome, _observed(event))
+        case Folded():
+            return _folded(event)
         case RequestFailed(retry_in=float(seconds)):
             return f"{event.reason} Retrying in {seconds:.1f} s.", "yellow"
         case Delegated(event=ToolResult() as inner) if line := _describe(inner):
             return f"    {line[0]}", "dim"
+    return None
+
+
+def _observed(event: Observation) -> str:
+    outcome = event.outcome
+    if event.source in ("checks", "diagnostics"):
+        return f"check {outcome.text}" if outcome.ok else outcome.text
+    return ("tests" if outcome.tests else event.source) + _gist(outcome)
+
+
+def _folded(event: Folded) -> tuple[str, str] | None:
+    if event.reason == "restart":
+        return "The attempt was undone. Starting over.", "yellow"
+    if event.state:
+        return f"Folded ({event.reason}): {event.tokens_before:,} to {event.tokens_after:,} tokens", "dim"
     return None
 
 

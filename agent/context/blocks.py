@@ -4,6 +4,7 @@ Roles alternate strictly, and a call is never apart from its result, whatever is
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -94,10 +95,13 @@ class Block:
             state = Piece.of("state", join_parts(self.lead.state))
             return [_bridge(), *_user([state], self.additions)]
         reply = self.lead if self.origin == model.name else _without_reasoning(self.lead)
+        pictured = [result for result in self.results if result.outcome.images and model.vision]
         if reply.calls and model.tool_calls == "native":
-            return [self._assistant(reply, reply.text, reply.calls), *self._tool_messages(reply.calls)]
+            answers = self._tool_messages(reply.calls, pictured)
+            return [self._assistant(reply, reply.text, reply.calls), *answers]
         results = [self._result(call, "<tool_response>\n{}\n</tool_response>") for call in reply.calls]
-        return [self._assistant(reply, _with_calls_as_text(reply), ()), *_user(results, self.additions)]
+        answers = _user(results, self.additions, pictured)
+        return [self._assistant(reply, _with_calls_as_text(reply), ()), *answers]
 
     def _assistant(self, reply: Reply, text: str, calls: tuple[Call, ...]) -> Message:
         words = Piece.of("history", text)
@@ -109,8 +113,11 @@ class Block:
         pieces = [words, Piece("", Segment("history", other_tokens))]
         return Message.of("assistant", pieces, calls=calls, reasoning=reasoning)
 
-    def _tool_messages(self, calls: tuple[Call, ...]) -> list[Message]:
-        """Notices join the last result. The user's words need a message of their own, after a bridge."""
+    def _tool_messages(self, calls: tuple[Call, ...], pictured: list[ToolResult]) -> list[Message]:
+        """Notices join the last result. The user's words need a message of their own, after a bridge.
+
+        So do images, which Chat Completions does not take in a result.
+        """
         from_user = [index for index, event in enumerate(self.additions) if isinstance(event, UserMessage)]
         first_from_user = min(from_user, default=len(self.additions))
         messages = []
@@ -119,7 +126,7 @@ class Block:
             if call is calls[-1]:
                 pieces += map(_piece, self.additions[:first_from_user])
             messages.append(Message.of("tool", pieces, answers=call.id))
-        if said := _user([], self.additions[first_from_user:]):
+        if said := _user([], self.additions[first_from_user:], pictured):
             messages += [_bridge(), *said]
         return messages
 
@@ -167,14 +174,24 @@ def _piece(event: Addition) -> Piece:
             return Piece.of("results", join_parts(event.shown), event.source)
 
 
-def _user(pieces: list[Piece], additions: list[Addition]) -> list[Message]:
-    pieces = [*pieces, *map(_piece, additions)]
+def _user(
+    pieces: list[Piece], additions: list[Addition], pictured: Sequence[ToolResult] = ()
+) -> list[Message]:
+    pieces = [*pieces, *map(_caption, pictured), *map(_piece, additions)]
     if not pieces:
         return []
     images = tuple(url for event in additions if isinstance(event, UserMessage) for url in event.images)
     if images:
         pieces.append(Piece("", Segment("task", _IMAGE_TOKENS * len(images))))
-    return [Message.of("user", pieces, images=images)]
+    read = tuple(url for result in pictured for url in result.outcome.images)
+    return [Message.of("user", pieces, images=read + images)]
+
+
+def _caption(result: ToolResult) -> Piece:
+    """Says which file an image is, and books the image to the call that read it."""
+    text = result.outcome.text
+    tokens = count_tokens(text) + _IMAGE_TOKENS * len(result.outcome.images)
+    return Piece(text, Segment("results", tokens, result.plan or result.call.id))
 
 
 def _bridge() -> Message:

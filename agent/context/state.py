@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 
+from agent.context.checklist import Checklist
 from agent.context.code import CodeInView
 from agent.core.clipping import clip
 from agent.core.hints import hint
@@ -70,6 +71,8 @@ class TaskState:
     """What no fold may drop, in order: later requests, their answers, and instructions."""
     notes: list[Entry] = field(default_factory=list)
     next_steps: Entry | None = None
+    checklist: Checklist = field(default_factory=Checklist, compare=False)
+    """For people only."""
     summary: Entry | None = None
     failure: Entry | None = None
     files_read: dict[str, int] = field(default_factory=dict)
@@ -87,6 +90,7 @@ class TaskState:
         return len(self.steps) - 1
 
     def apply(self, event: Event) -> None:
+        self.checklist.apply(event)
         match event:
             case UserMessage():
                 self._hear(event)

@@ -144,6 +144,8 @@ class Outcome:
     """The model holds the task to be done, and this is its answer if the work passes its check."""
     unquoted_tokens: int = 0
     """How much more the model would have written to make these edits by quoting the old text."""
+    images: tuple[str, ...] = ()
+    """As data URLs. Only a model with vision is sent them."""
 
     @property
     def text(self) -> str:

@@ -10,7 +10,7 @@ from agent.context.shaping import Arrival, shape, stored_output
 from agent.context.transcript import Transcript
 from agent.core.outcome import Code, FileEdit, Outcome, Part, handle_of
 from agent.core.resources import phrases
-from agent.events import Alert, Event, Notice, Progress
+from agent.events import Alert, ChecklistChanged, Event, Notice, Progress
 from agent.ledger.database import Database
 from agent.ledger.journal import Outputs, append
 
@@ -51,11 +51,15 @@ class Recorder:
     def emit(self, event: Event) -> None:
         if isinstance(event, Progress | Alert):
             event = replace(event, text=self.redact(event.text))
+        steps_before = self.transcript.state.checklist.items
         if event.journaled:
             if self.session:
                 append(self.database, self.session, event)
             self.journal.append(event)
             self.transcript.apply(event)
+        # Before the event itself, as a result must be the last event of its run.
+        if (steps := self.transcript.state.checklist.items) != steps_before:
+            self._subscriber(ChecklistChanged(steps))
         self._subscriber(event)
 
     def notify(self, topic: str, lasting: bool = False, **values: object) -> None:

@@ -86,6 +86,7 @@ class Runtime:
             delegate,
             kept=self._kept,
             task=self.recorder.transcript.state.open_request,
+            has_vision=self.recorder.transcript.configured.model.vision,
         )
 
     def new_budget(self, policy: Policy) -> Budget:

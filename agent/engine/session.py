@@ -12,7 +12,7 @@ from agent.context.folding import check_room
 from agent.core.errors import FarthingError, UsageError
 from agent.core.findings import Severity
 from agent.engine.changes import changes_in, current_task
-from agent.engine.committing import commit_task
+from agent.engine.committing import CommitProposal, commit_session, commit_task, propose_commit
 from agent.engine.controls import Controls
 from agent.engine.delegation import Explorers
 from agent.engine.export import export
@@ -144,6 +144,13 @@ class Session:
 
     def rename(self, name: str) -> None:
         self._recorder.emit(checked_name(self._recorder.database, self.root, name, self.id))
+
+    def propose_commit(self) -> CommitProposal:
+        return propose_commit(self._runtime)
+
+    def commit(self, message: str) -> None:
+        """The agent's changes that are not yet committed, and none of the user's."""
+        commit_session(self._runtime, message)
 
     def diff(self) -> str:
         """Of all the session's changes."""

@@ -157,6 +157,7 @@ class Settings(Schema):
     command_changes: Literal["watch", "uncertain", "ours"] = "watch"
     undo_store_mb: PositiveInt = 100
 
+    notify: Literal["auto", "bell", "off"] = "auto"
     mcp: dict[str, McpServer] = {}
     hooks: tuple[Hook, ...] = ()
     import_setup: bool = True

@@ -48,6 +48,8 @@ class ToolContext:
     """The new text of this model's failed edits."""
     task: str = ""
     """What the user has asked for, which tells what matters in a large file."""
+    has_vision: bool = False
+    """This model takes images."""
 
     @property
     def paths(self) -> Paths:

@@ -15,6 +15,7 @@ from agent.core.traits import Traits
 from agent.tools.answers import call, counted
 from agent.tools.base import Declaration, ToolContext, tool
 from agent.tools.list_files import list_files
+from agent.tools.reading import images
 from agent.tools.reading.file_outline import outline_text
 from agent.tools.reading.large_code import abridged, beside_outline
 from agent.workspace.text import as_shown
@@ -44,6 +45,8 @@ def read_file_lines(
         if "*" in path:
             return list_files(context, path)
         raise no_such_file(context.paths, path)
+    if name.lower().endswith(images.SUFFIXES) and file.is_file():
+        return images.look_at(file, name, context.has_vision)
     with open_source(file, name, encoding) as source:
         if not source.line_count:
             context.seen.record(name, source.stored)

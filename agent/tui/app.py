@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from textual.app import App
 from textual.binding import Binding
+from textual.events import Event
 
 from agent.core.errors import FarthingError
+from agent.tui.attention import Attention
 from agent.tui.screen import ChatScreen
 from agent.tui.start import Start
 from agent.tui.theme import saved_theme
@@ -37,14 +39,19 @@ class FarthingApp(App[None]):
         self.farewell = ""
         self.driver: Driver | None = None
         self._start = start
+        self._attention = Attention(self)
         self._early = [start.task] if start.task.strip() else []
         self._leaving = False
         self._serving: asyncio.Task[None] | None = None
         self.theme = saved_theme(self.available_themes) or self.theme
 
     def get_default_screen(self) -> ChatScreen:
-        self.chat_screen = ChatScreen()
+        self.chat_screen = ChatScreen(self._attention)
         return self.chat_screen
+
+    async def on_event(self, event: Event) -> None:
+        self._attention.notice(event)
+        await super().on_event(event)
 
     def on_ready(self) -> None:
         self.chat_screen.activity.show("Starting")

@@ -32,6 +32,7 @@ class Chat:
         self.loaded = loaded
         self.database = database
         self.presenter = Presenter(screen)
+        screen.attention.mode = loaded.settings.notify
         self.inbox = Inbox()
         self.resume: str | None = None
         """The session that the command line asked for."""
@@ -154,11 +155,15 @@ class Chat:
     async def _follow_up(self, result: Result) -> None:
         if result.status not in ("done", "unverified"):
             self.hand_back_inbox()
+            if result.status != "interrupted":
+                self.screen.attention.call(f"Stopped. {result.reason}")
             return
         plan_is_ready = self.controls.planning and not self.inbox.waiting
         if plan_is_ready and await questions.accept_plan(self.screen):
             self.controls.set_planning(False)
             await self.run("Carry out the plan.")
+        elif not (plan_is_ready or self.inbox.waiting):
+            self.screen.attention.call(f"Done in {self.root.name}")
 
     def _on_event(self, event: Event) -> None:
         if self.closing:

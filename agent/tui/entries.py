@@ -16,6 +16,7 @@ from agent.events import (
     Alert,
     Candidate,
     ClosingWords,
+    Committed,
     Configured,
     Event,
     FilesChanged,
@@ -107,6 +108,8 @@ class Entries:
                 paths = clip(", ".join(change.path for change in event.changes), 300)
                 verb = "Restored" if event.cause == "undo" else "The command changed"
                 return shown(f"{verb} {paths}", MUTED)
+            case Committed():
+                return shown(f"Committed {event.commit[:10]} ", GOOD) + shown(event.subject)
             case Result():
                 return _result_line(event)
         return None
@@ -117,6 +120,8 @@ class Entries:
         mark = shown("✓ ", GOOD) if outcome.ok else shown("✗ ", BAD)
         title = Content.assemble(mark, shown(name, "bold"), shown(f" {rest}".rstrip()), _gist(outcome))
         size = f"{short(event.raw_tokens)} → {short(event.shown_tokens)} tok" if event.shown else "not sent"
+        if outcome.images:
+            size = counted(len(outcome.images), "image")
 
         def full() -> str:
             return uncoloured(self._load_output(event.handle) or "(no longer stored)")

@@ -8,6 +8,7 @@ from agent.engine import Session
 from agent.events import (
     Alert,
     CallStarted,
+    ChecklistChanged,
     Delegated,
     Delta,
     Event,
@@ -62,7 +63,7 @@ class Presenter:
 
     def show(self, event: Event) -> None:
         self._track_activity(event)
-        if self._entries is None or isinstance(event, Progress):
+        if self._entries is None or isinstance(event, Progress | ChecklistChanged):
             return
         if isinstance(event, Delta):
             self._stream(event)
@@ -135,4 +136,5 @@ class Presenter:
             reading = self.bill.reading()
             self._screen.meter.reading = reading
             self._screen.composer.set_class(reading.planning, "planning")
+            self._screen.checklist.show(self.bill.transcript.state.checklist.items)
             self._screen.panel.outdate()

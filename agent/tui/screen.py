@@ -11,7 +11,9 @@ from textual.content import Content
 from textual.events import Key, Resize
 from textual.screen import Screen
 
+from agent.tui.attention import Attention
 from agent.tui.widgets.activity import Activity
+from agent.tui.widgets.checklist import ChecklistView
 from agent.tui.widgets.composer import Composer, Suggestions
 from agent.tui.widgets.conversation import Conversation
 from agent.tui.widgets.meter import Meter
@@ -40,10 +42,12 @@ class ChatScreen(Screen[None]):
         Binding("shift+tab", "app.submit('/plan')"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, attention: Attention) -> None:
         super().__init__()
         self.conversation = Conversation()
+        self.checklist = ChecklistView()
         self.activity = Activity()
+        self.attention = attention
         self._suggestions = Suggestions()
         self.composer = Composer(self._suggestions)
         self.meter = Meter()
@@ -53,7 +57,7 @@ class ChatScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         with Horizontal():
-            yield Vertical(self.conversation, self.activity, self._suggestions, self.composer)
+            yield Vertical(self.conversation, self.checklist, self.activity, self._suggestions, self.composer)
             yield self.panel
         yield self.meter
 
@@ -66,8 +70,7 @@ class ChatScreen(Screen[None]):
         self.activity.display = False
         try:
             await self.mount(question, before=self._suggestions)
-            if not self.app.app_focus:
-                self.app.bell()
+            self.attention.call(title)
             quiet_since = time.monotonic() - QUIET_SECONDS_BEFORE
             await asyncio.wait([question.answer], timeout=QUIET_SECONDS_AFTER)
             # A key that was meant for a message, a call or another screen must not answer it.

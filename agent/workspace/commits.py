@@ -35,6 +35,12 @@ def committed_among(root: Path, names: list[str]) -> set[str]:
     return set(listing.split("\0")).intersection(names)
 
 
+def committed_states(root: Path) -> dict[str, str]:
+    """Each file of the last commit as "mode blob"."""
+    rows = (row.partition("\t") for row in Git(root).lookup("ls-tree", "-r", "-z", "HEAD").split("\0"))
+    return {name: entry.replace(" blob ", " ") for entry, _, name in rows if name}
+
+
 def not_ignored(root: Path, names: list[str]) -> list[str]:
     # The prefix keeps a name that starts with a colon from being read as a pattern.
     asked = terminated(f"./{name}" for name in names)

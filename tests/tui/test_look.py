@@ -5,14 +5,16 @@ import asyncio
 import pytest
 
 from agent.core.accounting import Split, Usage
-from agent.core.outcome import Code, FileEdit, Outcome
+from agent.core.outcome import Code, FileChange, FileEdit, Outcome
 from agent.core.policy import load_policy
 from agent.engine.recorder import Recorder
 from agent.events import (
     Billed,
     Call,
     Configured,
+    FilesChanged,
     ModelProfile,
+    Observation,
     Reply,
     Result,
     SessionStarted,
@@ -20,12 +22,14 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.database import Database
+from agent.permissions.plan_mode import plan_notice
 from agent.permissions.requests import ApprovalRequest, EditFiles
 from agent.settings.load import load_settings
 from agent.tui.app import FarthingApp
 from agent.tui.questions import approve
 from agent.tui.start import Start
 from agent.tui.theme import save_theme
+from agent.tui.widgets.commit_form import CommitForm
 from tests.scripted import Provider
 from tests.tui.conftest import PRICES, SHOP, User
 
@@ -34,7 +38,7 @@ ANSWER = "合计漏掉了第一项。The slice dropped **the first price**:\n\n`
 READ, PATCH = Call("1", "read_file_lines", {"path": "shop.py"}), Call("2", "patch_file", {"path": "shop.py"})
 
 
-def record(root):
+def record(root, later=()):
     results = [
         ToolResult(READ, Outcome((Code("shop.py", 1, SHOP),))),
         ToolResult(PATCH, Outcome(("Patched.",), edits=(FileEdit("shop.py", (), DIFF),))),
@@ -52,6 +56,8 @@ def record(root):
             if result:
                 recorder.deliver(result)
         recorder.emit(Result("done", None, Usage(2400, 90), 0.006, ("shop.py",), tests="passed", turns=3))
+        for event in later:
+            recorder.emit(event)
     return recorder.session
 
 
@@ -86,3 +92,41 @@ def test_look(snap_compare, repo, home, monkeypatch, theme, size, asking):
         loaded = load_settings(repo.root, {"api_base": provider.url})
         app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
         assert snap_compare(app, terminal_size=size, run_before=prepare)
+
+
+@pytest.mark.parametrize("form", [False, True], ids=["checklist", "commit"])
+def test_work(snap_compare, repo, home, monkeypatch, form):
+    monkeypatch.setattr("agent.tui.entries.__version__", "1.0")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    (home / "config.toml").write_text('sandbox = "off"\n' + PRICES)
+    errors = Outcome(
+        ("A check of your edits found new errors:\nshop.py:2: 'price' is not defined",), ok=False
+    )
+    long_step = "Test an empty basket, a basket with a single price, and a basket with many prices"
+    later = [
+        plan_notice(True),
+        Result(
+            "done",
+            None,
+            answer=f"1. Mend `shop.py`\n2. {long_step}\n3. Describe it\n4. Run the tests\n5. Report",
+        ),
+        plan_notice(False),
+        FilesChanged((FileChange("shop.py", None, None),), "edit"),
+        Observation("checks", Outcome(("types in web: nothing new, 12 old problems",))),
+        Observation("diagnostics", errors, errors.parts, raw_tokens=18, shown_tokens=18),
+    ]
+    session = record(repo.root, later)
+
+    async def prepare(pilot):
+        user = User(pilot, None)
+        await user.sees("1 of 5 steps")
+        await user.rests()
+        if form:
+            counts = {"shop.py": (1, 1), "tests/test_shop.py": (12, 0)}
+            user.app.push_screen(CommitForm("Count the first price\n\nThe slice dropped it.", counts))
+            await user.sees("Enter commits")
+
+    with Provider(window=32768, server="vllm") as provider:
+        loaded = load_settings(repo.root, {"api_base": provider.url})
+        app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
+        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)

@@ -70,6 +70,7 @@ _COMMANDS = (
     Command("budget", "cap each message: $0.50, 200k or off", changing.budget, "[CAP]"),
     Command("diff", "the session's changes", looking.diff, at_once=True),
     Command("review", "review the uncommitted changes, or a branch", changing.review, "[BASE]"),
+    Command("commit", "commit the agent's changes, with a proposed message", changing.commit, "[MESSAGE]"),
     Command("undo", "take back the changes since your last message", changing.undo),
     Command("retry", "go on after an interrupt, an error or a cap", changing.retry),
     Command("rewind", "go back to an earlier message", history.rewind, "[N]"),

@@ -16,6 +16,7 @@ from agent.tui.chat import Chat
 from agent.tui.commands.history import warn_of_what_remains
 from agent.tui.first_run import Pick, choose, connect_first
 from agent.tui.questions import accept_rewrite
+from agent.tui.widgets.commit_form import edit_message
 from agent.tui.widgets.picker import pick
 
 _UNITS = {"k": 1000, "m": 1_000_000}
@@ -142,6 +143,12 @@ async def undo(chat: Chat, _: str) -> None:
         say(f"Another /undo {'takes' if redone else 'brings'} the agent's changes back.")
     elif not restored.clashes:
         say("Nothing to undo: no file has changed since your last message.")
+
+
+async def commit(chat: Chat, message: str) -> None:
+    proposal = chat.session.propose_commit()
+    if chosen := message or await edit_message(chat.screen.app, proposal.message, proposal.line_counts):
+        chat.session.commit(chosen)
 
 
 async def retry(chat: Chat, _: str) -> None:
