@@ -201,6 +201,12 @@ def test_a_sub_agents_reads_are_guarded_too(hooked, farthing):
     assert "Blocked" in ran.text(2) and len(ran.heard) == 1
 
 
+def test_git_that_only_reads_is_a_command_to_a_hook(hooked, farthing):
+    guard = ("PreToolUse", "Bash", "exit 2", {"if": "Bash(git log *)"})
+    ran = hooked([call("read_git", command="log -1"), "So."], guard, command=farthing.ask)
+    assert "Blocked" in ran.results[0]
+
+
 def test_none_of_this_is_imported_where_it_is_not_used(repo):
     code = (
         "import sys, pathlib, agent.engine, agent.settings.load as load;"

@@ -36,6 +36,7 @@ def usual(repo):
     [
         ("allow", "Bash(npm run test:*)", ("allow", ["npm run test *"])),
         ("allow", "Bash(ls [a]?)", ("allow", ["ls [[]a][?]"])),
+        ("deny", "Bash(git\xa0push)", ("deny", ["git push"])),
         ("deny", "Bash", ("deny", ["*"])),
         ("ask", "mcp__docs", ("ask", ["mcp docs.*"])),
         ("deny", "mcp__docs__drop", ("deny", ["mcp docs.drop *"])),

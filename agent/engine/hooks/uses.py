@@ -61,6 +61,9 @@ def matches(matcher: str, *names: str) -> bool:
 def read_use(call: Call, traits: Traits, root: Path) -> Use:
     given = call.arguments
     path = str((root / given.get("path", "")).resolve()) if "\0" not in given.get("path", "") else ""
+    if "command" in given:
+        # Git that only reads is still a command to a hook, and may come without its first word.
+        return Use("Bash", {"command": "git " + given["command"].strip().removeprefix("git ")}, call.name)
     if traits.activity == "read":
         return Use("Read", {"file_path": path, **_line_range(given)}, call.name)
     if traits.activity == "lookup" or (traits.activity == "search" and "pattern" in given):
@@ -104,8 +107,8 @@ def action_use(call: Call, action: Action) -> Use:
 
 def with_input(call: Call, action: Action | None, use: Use, new_input: dict[str, Any]) -> Call | None:
     """The call as a hook has rewritten it, or None if it cannot be made that way."""
-    if isinstance(action, RunTests):
-        # The check of the work would not be the user's test command any more.
+    if isinstance(action, RunTests) or (action is None and use.name == "Bash"):
+        # Neither the test command nor git that only reads is a line of the model's own for the shell.
         return call
     if use.name == "Bash":
         command = new_input.get("command", use.input["command"])

@@ -31,11 +31,13 @@ class Rule(NamedTuple):
 
 
 def parse_rule(text: str) -> Rule:
+    # A no-break space comes along when a rule is pasted from a web page.
+    text = text.replace("\xa0", " ")
     found = _RULE.fullmatch(text)
     if found is None:
         raise ValueError("a rule is written as Tool or Tool(pattern)")
     if not text.replace("\n", "").replace("\t", "").isprintable():
-        raise ValueError("it holds an invisible character, such as a no-break space")
+        raise ValueError("it holds an invisible character")
     specifier = (found[2] or "").strip()
     return Rule(found[1], "" if specifier == "*" else specifier)
 
