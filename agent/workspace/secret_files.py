@@ -10,6 +10,8 @@ _SECRET = re.compile("|".join((_ENV_FILE, _LOGIN_FILE, _KEY_FILE, _STORE)), re.D
 _PUBLIC = re.compile(
     r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults|schema)(?:\.env)?$|\.(?:py|[cm]?[jt]s|md)$"
 )
+# Every file of a project is asked about, and most can be told by this alone.
+_SOURCE_ENDINGS = (".py", ".js", ".ts", ".md")
 
 
 def _base(name: str) -> str:
@@ -17,6 +19,8 @@ def _base(name: str) -> str:
 
 
 def is_secret_file(name: str) -> bool:
+    if name.endswith(_SOURCE_ENDINGS):
+        return False
     base = _base(name)
     return bool(_SECRET.fullmatch(base)) and not _PUBLIC.search(base)
 

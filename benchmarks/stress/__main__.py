@@ -1,4 +1,4 @@
-"""Kills, shared histories, provider faults, many writers, malformed calls and secrets, against a scripted provider.
+"""Kills, a user at work, provider faults, many writers, malformed calls and secrets, with a scripted model.
 
 python -m benchmarks.stress [--quick] [--seed N] [--transport NAME] [SCENARIO...]
 """
