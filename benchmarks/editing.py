@@ -1,7 +1,5 @@
-"""How edits grow with the size of a file, and snapshots with the size of a repository."""
+"""How edits grow with the size of a file."""
 
-import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,13 +8,7 @@ from pathlib import Path
 from timeit import repeat
 
 from agent.tools import patch_file, write_file
-from agent.workspace.paths import Paths
-from agent.workspace.snapshots import Snapshots
 from tests.tool_context import tool_context
-
-
-def best(work: Callable[[], object], repeats: int = 3) -> float:
-    return min(repeat(work, number=1, repeat=repeats))
 
 
 def cpu_time(work: Callable[[], object]) -> float:
@@ -43,47 +35,15 @@ def edits(root: Path, functions: int) -> dict[str, float]:
     }
 
 
-def snapshots(root: Path, files: int) -> dict[str, float]:
-    text = source(100)
-    for number in range(files):
-        (root / str(number // 25)).mkdir(exist_ok=True)
-        (root / f"{number // 25}/module_{number}.py").write_text(f"# {number}\n{text}")
-    (root / ".gitignore").write_text("*.log\n")
-    (root / "run.log").touch()
-    time.sleep(1)  # Git rereads every file that is as young as its index.
-
-    def git(*arguments: str) -> None:
-        subprocess.run(["git", "-c", "gc.auto=0", *arguments], cwd=root, check=True, capture_output=True)
-
-    git("init")
-    git("add", "-A")
-    git("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "commit", "-m", "Start")
-    store = Snapshots(Paths(root), root.with_name("snapshots"))
-
-    def after_edit() -> None:
-        (root / "0/module_0.py").write_text(str(time.time()))
-        store.take()
-
-    return {
-        "first snapshot": best(store.take, 1),
-        "snapshot, nothing changed": best(store.take),
-        "snapshot, one file changed": best(after_edit),
-        "git status": best(partial(git, "status")),
-    }
-
-
 def main() -> None:
-    os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
-    for measure, sizes in ((edits, (20_000, 200_000)), (snapshots, (500, 5_000, 50_000))):
-        columns = []
-        for size in sizes:
-            with tempfile.TemporaryDirectory() as folder:
-                (root := Path(folder) / "repository").mkdir()
-                columns.append(measure(root, size))
-        heads = (f"{len(source(n)) / 1e6:.1f} MB" if measure is edits else f"{n:,} files" for n in sizes)
-        print(" " * 36 + "".join(f"{head:>14}" for head in heads))
-        for label in columns[0]:
-            print(f"{label:36}" + "".join(f"{column[label] * 1000:11.0f} ms" for column in columns))
+    sizes = (20_000, 200_000)
+    columns = []
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            columns.append(edits(Path(folder), size))
+    print(" " * 36 + "".join(f"{len(source(size)) / 1e6:11.1f} MB" for size in sizes))
+    for label in columns[0]:
+        print(f"{label:36}" + "".join(f"{column[label] * 1000:11.0f} ms" for column in columns))
 
 
 if __name__ == "__main__":

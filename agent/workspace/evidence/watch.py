@@ -36,7 +36,7 @@ def why_unwatchable(command: str = "", confined: bool = False) -> str | None:
     version = tuple(int(number) for number in re.findall(r"\d+", system.release)[:2])
     if system.sysname != "Linux" or system.machine not in _MACHINES or version < _OLDEST_KERNEL:
         return "that takes Linux 5.8 or newer on x86-64 or ARM64"
-    if not (sys.executable and Path(__file__).is_file()):
+    if not (sys.executable and os.access(sys.executable, os.X_OK) and Path(__file__).is_file()):
         return "Python cannot be started from here"
     # A watched process cannot gain privileges. It is better to lose the evidence than to break the command.
     if os.geteuid() == 0:
