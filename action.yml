@@ -13,6 +13,8 @@ inputs:
     required: true
   api-base:
     description: The address of an OpenAI-compatible server.
+  escalate-to:
+    description: A stronger model, which takes over if the first one fails.
   test:
     description: The test command. It is looked for if left out.
   log:
@@ -72,6 +74,7 @@ runs:
         INPUT_TASK: ${{ inputs.task }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_API_BASE: ${{ inputs.api-base }}
+        INPUT_ESCALATE_TO: ${{ inputs.escalate-to }}
         INPUT_TEST: ${{ inputs.test }}
         INPUT_LOG: ${{ inputs.log }}
         INPUT_MAX_COST: ${{ inputs.max-cost }}
@@ -91,6 +94,7 @@ runs:
 
         flags=("--model=$INPUT_MODEL" "--max-cost=$INPUT_MAX_COST" "--patch=$folder/fix.patch" --require-tests)
         if [ -n "$INPUT_API_BASE" ]; then flags+=("--api-base=$INPUT_API_BASE"); fi
+        if [ -n "$INPUT_ESCALATE_TO" ]; then flags+=("--escalate-to=$INPUT_ESCALATE_TO"); fi
         if [ -n "$INPUT_TEST" ]; then flags+=("--test=$INPUT_TEST"); fi
         if [ -n "$INPUT_LOG" ]; then flags+=("--log=$INPUT_LOG"); fi
 

@@ -19,6 +19,7 @@ from tests.scripted import Provider, call
 UNITTEST = f"{shlex.quote(sys.executable)} -S -m unittest"
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
 FIX = call("patch_file", path="calc.py", old="a - b", new="a + b")
+SMALL_LOOP = ("--policy", "small", "--set", "candidates=0")
 TEST_CALC = """import unittest
 
 from calc import add

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
 
 from agent.core.errors import UsageError
 from agent.core.policy import Policy
-from agent.engine import choose_policy
+from agent.engine import choose_policy, stronger_policy, stronger_settings
 from agent.models.connect import describe
 from agent.models.selection import choose_model
 from agent.settings.schema import ModelSettings, Settings
@@ -37,10 +37,19 @@ class Arm:
     api_base: str | None
     policy: Policy
     sampling: ModelSettings
+    stronger: "Arm | None" = None
+    """What takes over when this model fails."""
+    first_model_tokens: int = 0
+    """What this model may spend before that."""
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.model, self.policy.model_dump_json(), self.sampling.model_dump_json())
+        cascade = (self.stronger.fingerprint, self.first_model_tokens) if self.stronger else ()
+        return digest(self.model, self.policy.model_dump_json(), self.sampling.model_dump_json(), *cascade)
+
+    @property
+    def models(self) -> dict[str, ModelSettings]:
+        return {self.model: self.sampling} | (self.stronger.models if self.stronger else {})
 
 
 def digest(*parts: object) -> str:
@@ -67,6 +76,25 @@ def make_arms(settings: Settings, models: Sequence[str], policies: Sequence[str]
     if len({arm.name for arm in arms}) < len(arms):
         raise UsageError("Two of the policies have the same name. Rename one of the files.")
     return arms
+
+
+def with_cascades(arms: Sequence[Arm], settings: Settings) -> list[Arm]:
+    """The arms, the stronger model alone, and each arm with that model behind it."""
+    model = settings.escalate_to or ""
+    if any(arm.model == model for arm in arms):
+        raise UsageError(f"{model} is run alone too, so give it only as --escalate-to, and not as --model.")
+    sampling = settings.models.get(model, ModelSettings())
+    alone = {}
+    cascades = []
+    for arm in arms:
+        policy = stronger_policy(arm.policy)
+        api_base = stronger_settings(settings, arm.model).api_base
+        stronger = Arm(f"{model} {policy.name}", model, api_base, policy, sampling)
+        alone[stronger.name] = stronger
+        name = f"{arm.name} then {model}"
+        tokens = settings.escalate_after_tokens
+        cascades.append(replace(arm, name=name, stronger=stronger, first_model_tokens=tokens))
+    return [*arms, *alone.values(), *cascades]
 
 
 def _without_repeats(names: Sequence[str]) -> list[str]:

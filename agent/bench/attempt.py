@@ -128,6 +128,8 @@ def _start_afresh(job: Job) -> None:
 async def _work(job: Job, earlier: Run, log: Path, home: Path | None) -> Run:
     spec = job.task.spec
     variables = await asyncio.to_thread(task_variables, spec)
+    if job.arm.stronger:
+        variables["FARTHING_ESCALATE_AFTER_TOKENS"] = str(job.arm.first_model_tokens)
     if home:
         variables["FARTHING_HOME"] = str(home)
     own_folders = [job.folder, home or state_folder()]
@@ -171,6 +173,10 @@ def _arguments(job: Job, earlier: Run) -> list[str]:
     flags += ["--deny", f"*{Path(sys.prefix) / 'lib'}*"]
     if arm.api_base:
         flags += ["--api-base", arm.api_base]
+    # An empty name overrides one in the settings.
+    flags.append(f"--escalate-to={arm.stronger.model if arm.stronger else ''}")
+    if arm.stronger:
+        flags.append(f"--escalate-api-base={arm.stronger.api_base or ''}")
     if spec.test:
         flags += ["--test", spec.test]
     if job.before and spec.fail_to_pass and job.before.failing - set(spec.fail_to_pass):

@@ -248,7 +248,7 @@ async def _set_up(task: Task, machines: Machines) -> tuple[Prepared, Tested | No
 
 async def verify(task: Task, machines: Machines) -> str:
     """What is wrong with a task, or nothing."""
-    if not task.spec.test or not task.spec.fix:
+    if not task.spec.test or not (task.spec.fix or task.spec.fault):
         return "it has no test command or no fix, so there is nothing to prove"
     try:
         await _set_up(task, machines)

@@ -77,7 +77,7 @@ def _attempt_on_worker(job: Job) -> tuple[Run, bytes]:
     """With the batch's model settings and a ledger of its own, which goes back whole."""
     home = job.folder / "home"
     home.mkdir(parents=True, exist_ok=True)
-    models = {job.arm.model: job.arm.sampling.model_dump(exclude_none=True)}
+    models = {name: own.model_dump(exclude_none=True) for name, own in job.arm.models.items()}
     (home / "config.toml").write_text("\n".join(assignments({"models": models})), encoding="utf-8")
     # A worker goes on with a run after the batch is interrupted. Its successor waits, and takes the result.
     with cached("runs", job.name):

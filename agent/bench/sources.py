@@ -15,7 +15,7 @@ from urllib.parse import urljoin
 import httpx
 
 from agent.bench.tasks import BrokenTaskError, Source, Spec, Task, shipped_tasks
-from agent.bench.trees import Changes, check_out, git, pack, run_tool, unpack
+from agent.bench.trees import Changes, apply_patch, check_out, git, pack, run_tool, unpack
 from agent.settings.locations import cache_folder
 from agent.workspace.paths import find_root
 
@@ -68,6 +68,8 @@ def prepare(task: Task) -> Prepared:
 def _tree_and_fix(spec: Spec, base: Path, place: Path) -> tuple[bytes, bytes | None]:
     start = place / "start"
     fetch(spec.source, base, start)
+    if spec.fault:
+        return _with_fault(start, (base / spec.fault).read_bytes(), place)
     if spec.fix is None:
         return pack(start), None
     if spec.fix.patch:
@@ -82,6 +84,14 @@ def _tree_and_fix(spec: Spec, base: Path, place: Path) -> tuple[bytes, bytes | N
     check_out(tree, checkout)
     _take(spec.expected_files, fixed, start)
     return tree, Changes(checkout, start).patch()
+
+
+def _with_fault(sound: Path, fault: bytes, place: Path) -> tuple[bytes, bytes]:
+    check_out(pack(sound), place / "faulty")
+    apply_patch(place / "faulty", fault)
+    tree = pack(place / "faulty")
+    check_out(tree, place / "checkout")
+    return tree, Changes(place / "checkout", sound).patch()
 
 
 def fetch(source: Source, base: Path, folder: Path) -> None:
@@ -157,6 +167,8 @@ def _answers(task: Task) -> tuple[Path, ...]:
     """The task, what it names on this disk, and the histories that these are kept in."""
     base = task.path.parent
     places = [task.path, shipped_tasks()]
+    if task.spec.fault:
+        places.append(base / task.spec.fault)
     for source in filter(None, (task.spec.source, task.spec.fix)):
         places += [base / name for name in (source.folder, source.patch, source.git) if name is not None]
     places = [place.resolve() for place in places if place.exists()]

@@ -58,6 +58,8 @@ class Spec(Schema):
     problem: Annotated[str, Field(min_length=1)]
     source: Source
     fix: Source | None = None
+    fault: str | None = None
+    """A patch that breaks the source. The fix is to take it back."""
     test: TestCommand | None = None
     """Without one, the agent's patch is kept but not graded."""
     test_files: tuple[Inside, ...] = ()
@@ -72,6 +74,8 @@ class Spec(Schema):
     def _is_consistent(self) -> Self:
         if self.source.patch:
             raise ValueError("a patch can be a fix, but not a source")
+        if self.fault and self.fix:
+            raise ValueError("give a fault or a fix, not both")
         if self.test and not self.test_files:
             raise ValueError("test needs test_files, which are restored before grading")
         if self.fix and not self.fix.patch and not self.expected_files:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from agent.cli.options import OutputFile, json_option, set_option
+from agent.cli.bench_make import make
+from agent.cli.options import OutputFile, escalation_options, json_option, set_option
 
 if TYPE_CHECKING:
     from agent.bench.batch import Plan
@@ -48,6 +49,7 @@ def bench() -> None:
 @click.option("--api-base", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--policy", "policies", multiple=True, metavar="NAME|FILE", help="A policy; repeat for more.")
 @set_option
+@escalation_options
 @click.option("--ablate", is_flag=True, help="Also run with each mechanism switched off in turn.")
 @click.option("--repeats", type=_COUNT, default=1, metavar="N", help="Runs of each task under each policy.")
 @click.option("--jobs", type=_COUNT, default=1, metavar="N", help="How many runs at a time.")
@@ -146,14 +148,20 @@ def compare(sources: tuple[str, ...], markdown: bool, chart: Path | None, as_jso
     return 1 if breaches else 0
 
 
+bench.add_command(make)
+
+
 def _plan(tasks: "list[Task]", flags: dict[str, Any]) -> "Plan":
-    from agent.bench.arms import make_arms, require_prices
+    from agent.bench.arms import make_arms, require_prices, with_cascades
     from agent.bench.batch import Plan
     from agent.cli.flags import Flags
 
     # Runs take place in other repositories, so this one's settings do not apply.
-    settings = Flags({"directory": "/", "api_base": flags["api_base"], "set": flags["set"]}).load().settings
+    given = {key: flags[key] for key in ("api_base", "set", "escalate_to", "escalate_api_base")}
+    settings = Flags({"directory": "/", **given}).load().settings
     arms = make_arms(settings, flags["models"], flags["policies"], flags["ablate"])
+    if flags["escalate_to"]:
+        arms = with_cascades(arms, settings)
     if flags["cap"]:
         require_prices(arms, settings)
     if flags["predictions"] and len(arms) * flags["repeats"] > 1:

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import click
 
-from agent.cli.options import OutputFile, json_option, session_options
+from agent.cli.options import OutputFile, escalation_options, json_option, session_options
 
 
 @click.command()
@@ -21,6 +21,7 @@ from agent.cli.options import OutputFile, json_option, session_options
     "--patch", type=OutputFile(allow_dash=True), metavar="FILE", help="Write the changes as a patch."
 )
 @session_options
+@escalation_options
 @json_option
 def fix(task: str | None, log: TextIO | None, patch: Path | None, as_json: bool, **flags: Any) -> int:
     """Change the code until the tests pass.

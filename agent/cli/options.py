@@ -58,6 +58,10 @@ model_options = _together(
     ),
     _switch("--flex/--no-flex", help="Use the provider's slower, cheaper tier."),
 )
+escalation_options = _together(
+    click.option("--escalate-to", metavar="MODEL", help="A stronger model, for when the first one fails."),
+    click.option("--escalate-api-base", metavar="URL", help="That model's server, if it has its own."),
+)
 policy_options = _together(
     click.option("--policy", metavar="NAME|FILE", help="What the model is shown, and may spend."),
     set_option,

@@ -98,8 +98,9 @@ class Policy(Schema):
     fallback: str | None = None
     fallback_after_failed_calls: PositiveInt = 6
     fallback_after_rereads: PositiveInt = 6
+    escalation_policy: str | None = None
 
-    @field_validator("fallback")
+    @field_validator("fallback", "escalation_policy")
     @classmethod
     def _shipped(cls, name: str | None) -> str | None:
         if name not in (None, *shipped_policies()):

@@ -4,6 +4,7 @@ Front ends import these names and nothing else of the engine: they open a Sessio
 """
 
 from agent.engine.controls import Controls
+from agent.engine.escalation import stronger_policy, stronger_settings
 from agent.engine.inputs.mentions import Attached
 from agent.engine.inputs.policies import choose_policy, named_policy
 from agent.engine.inputs.skills import find_skills
@@ -29,4 +30,6 @@ __all__ = [
     "fork_session",
     "named_policy",
     "open_session",
+    "stronger_policy",
+    "stronger_settings",
 ]

@@ -35,6 +35,10 @@ class Budget:
         self.cost: float | None = 0.0
         self.turns = 0
         self.tool_calls = 0
+        self.first_model_tokens: int | None = None
+        """What a model may spend before a stronger one takes over."""
+        self.has_reached_cap = False
+        """A cap on the whole run's tokens or cost has stopped it."""
         self._last_cost = 0.0
         self._last_tokens = 0
         self._underestimate = 0
@@ -64,7 +68,10 @@ class Budget:
                 room[f"{name} is {money(cap)}, with {money(spent)} spent"] = left
         for cap_text, left in room.items():
             if left < min(_LEAST_COMPLETION, wanted):
+                self.has_reached_cap = True
                 raise BudgetError(f"The next request would pass the budget: {cap_text}.")
+        if self.first_model_tokens and self.usage.total_tokens + prompt_tokens > self.first_model_tokens:
+            raise BudgetError(f"The first model has used its {self.first_model_tokens:,} tokens.")
         return min([wanted, *room.values()])
 
     def spend(self, billed: Billed, expected_prompt: int) -> None:
@@ -77,6 +84,11 @@ class Budget:
         self.turns += 1
         self._last_cost = billed.cost or 0.0
         self._last_tokens = billed.usage.total_tokens
+
+    def pass_on(self, policy: Policy) -> None:
+        """To a stronger model. It has tool calls of its own, and what is left under the other caps."""
+        self.first_model_tokens = None
+        self._max_calls = policy.max_tool_calls and self.tool_calls + policy.max_tool_calls
 
     def count_call(self) -> None:
         if self._max_calls and self.tool_calls >= self._max_calls:

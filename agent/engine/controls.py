@@ -102,8 +102,11 @@ class Controls:
         configured = self._transcript.configured
         if is_local(name) != is_local(configured.model.name) and not settings.policy:
             configured = self.under(choose_policy(None, settings, name))
+        self.use_model(model, settings, configured)
+
+    def use_model(self, model: Model, its_settings: Settings, configured: Configured) -> None:
         self._runtime.new_budget(configured.policy).check_priced(model.profile)
-        self._change_settings(model=name, api_base=api_base)
+        self._change_settings(model=its_settings.model, api_base=its_settings.api_base)
         # Or a resume would send the history to the earlier model's address, or to the configured one.
         self._recorder.emit(pin(self.settings, {*self.pinned, "model", "api_base"}, self._recorder.redact))
         self._adopt(model, configured)

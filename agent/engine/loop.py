@@ -40,7 +40,7 @@ class Loop:
         self._runtime = runtime
         self._recorder = runtime.recorder
         self._requester = requester
-        self._workflow = workflow
+        self.workflow = workflow
         self._budget = budget
         self._calls = CallRunner(runtime, budget, delegate)
         self._guard = LoopGuard()
@@ -48,8 +48,8 @@ class Loop:
         self._warned_of_budget = False
 
     async def run(self) -> Stop:
-        await self._workflow.open()
-        stop = await self._workflow.before_first_turn(self._requester, self._budget)
+        await self.workflow.open()
+        stop = await self.workflow.before_first_turn(self._requester, self._budget)
         stop = await self._past_hooks(stop, stop.answer if stop else "")
         was_steered = await self._hear_steering()
         if stop and not was_steered:
@@ -94,7 +94,7 @@ class Loop:
             return None
         if is_accepted and changes_in(self._recorder.events[events_before:], with_uncertain=True):
             # A hook has changed files since they were checked.
-            return await self._workflow.after_closing_words()
+            return await self.workflow.after_closing_words()
         return stop
 
     async def _run_calls(self, reply: Reply) -> Stop | None:
@@ -108,11 +108,11 @@ class Loop:
         elif closing_words:
             stop = await self._take_closing_words(closing_words)
         else:
-            stop = await self._past_hooks(await self._workflow.after_calls(), "")
+            stop = await self._past_hooks(await self.workflow.after_calls(), "")
         if stop:
             return stop
         self._guard.observe(results)
-        if self._workflow.start_over(reply, results, repeating=self._guard.stale_steps > 0):
+        if self.workflow.start_over(reply, results, repeating=self._guard.stale_steps > 0):
             self._guard = LoopGuard()
         if not self._runtime.policy.loop_guard:
             return None
@@ -125,14 +125,14 @@ class Loop:
 
     async def _take_closing_words(self, text: str) -> Stop | None:
         """They were written before the check, so nobody is shown them if it fails."""
-        stop = await self._past_hooks(await self._workflow.after_closing_words(), text)
+        stop = await self._past_hooks(await self.workflow.after_closing_words(), text)
         if stop and stop.status in ("done", "unverified"):
             self.answer = text
             self._recorder.emit(ClosingWords(text))
         return stop
 
     async def _take_answer(self, reply: Reply) -> Stop | None:
-        if self._workflow.start_over(reply, [], repeating=False):
+        if self.workflow.start_over(reply, [], repeating=False):
             self._guard = LoopGuard()
             return None
         self.answer = reply.text.strip()
@@ -147,7 +147,7 @@ class Loop:
             )
         if not self.answer and not task_changes(self._recorder.events):
             return Stop("not_fixed", "The model gave no answer, and changed nothing.")
-        return await self._past_hooks(await self._workflow.after_answer(), self.answer)
+        return await self._past_hooks(await self.workflow.after_answer(), self.answer)
 
     def _warn_of_budget(self) -> None:
         if not self._warned_of_budget and self._budget.nearly_spent():

@@ -11,10 +11,12 @@ from typing import TextIO
 from agent.context.folding import check_room
 from agent.core.errors import FarthingError, UsageError
 from agent.core.findings import Severity
+from agent.engine.budget import Budget
 from agent.engine.changes import changes_in, current_task
 from agent.engine.committing import CommitProposal, commit_session, commit_task, propose_commit
 from agent.engine.controls import Controls
 from agent.engine.delegation import Explorers
+from agent.engine.escalation import Escalation
 from agent.engine.export import export
 from agent.engine.inputs.mentions import Attached, attach
 from agent.engine.inputs.skills import expand_skill
@@ -27,6 +29,7 @@ from agent.engine.runtime import Runtime
 from agent.engine.stopping import stop_for
 from agent.engine.unanswered import close_unanswered
 from agent.engine.undo import undo
+from agent.engine.workflows.base import Stop
 from agent.engine.workflows.kinds import workflow_for
 from agent.engine.workflows.opening import add_log
 from agent.events import Event, Result, Reviewed, UserMessage
@@ -74,12 +77,17 @@ class Session:
             raise UsageError("This session has no task to go on with. Give one.")
         started = time.monotonic()
         budget = self._runtime.new_budget(self.transcript.policy)
-        workflow = workflow_for(self.transcript.configured.kind, self.transcript.policy)(self._runtime)
-        loop = Loop(self._runtime, self._requester, workflow, budget, partial(self._explorers.ask, budget))
-        self._loop = loop
+        escalation = Escalation(self._runtime, self.controls, budget)
+        loop = self._new_loop(budget)
         try:
+            escalation.begin()
             await self._receive(message, log, attached)
-            stop = await loop.run()
+            stop = await self._work(loop)
+            if escalation.is_due(stop):
+                close_unanswered(self._recorder)
+                await escalation.hand_over(stop)
+                loop = self._new_loop(budget)
+                stop = await self._work(loop)
             if stop.status in ("done", "unverified") and self._runtime.settings.commit:
                 commit_task(self._runtime)
         except (asyncio.CancelledError, FarthingError) as error:
@@ -87,7 +95,7 @@ class Session:
         finally:
             self._loop = None
         close_unanswered(self._recorder)
-        result = report(self._runtime, stop, loop.answer, workflow.last_check, budget)
+        result = report(self._runtime, stop, loop.answer, loop.workflow.last_check, budget)
         result = replace(result, seconds=time.monotonic() - started)
         self._recorder.emit(result)
         return result
@@ -103,6 +111,20 @@ class Session:
         from agent.engine.reviewing import Reviewer
 
         return await Reviewer(self._runtime, self._requester.model).review(base, focus, failing)
+
+    def _new_loop(self, budget: Budget) -> Loop:
+        workflow = workflow_for(self.transcript.configured.kind, self.transcript.policy)(self._runtime)
+        loop = Loop(self._runtime, self._requester, workflow, budget, partial(self._explorers.ask, budget))
+        if self._loop:
+            loop.steering.extend(self._loop.steering)
+        self._loop = loop
+        return loop
+
+    async def _work(self, loop: Loop) -> Stop:
+        try:
+            return await loop.run()
+        except FarthingError as error:
+            return stop_for(error)
 
     def steer(self, text: str, attached: Attached | None = None) -> None:
         """Queues a message for the next step of the current run."""

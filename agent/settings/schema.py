@@ -107,6 +107,9 @@ class Settings(Schema):
     model: str | None = None
     api_base: str | None = None
     explore_model: str | None = None
+    escalate_to: str | None = None
+    escalate_api_base: str | None = None
+    escalate_after_tokens: PositiveInt = 30_000
     transport: TransportName | None = None
     effort: Effort | None = None
     flex: bool = False

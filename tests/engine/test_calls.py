@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from tests.driver import FIX
+from tests.driver import FIX, SMALL_LOOP
 from tests.scripted import call, raw_call, turn
 
 PATCH = {"name": "patch_file", "arguments": {"path": "calc.py", "old": "a - b", "new": "a + b"}}
@@ -175,14 +175,14 @@ def test_secrets_reach_no_request_no_output_and_no_database_page(farthing, buggy
 def test_a_patch_that_quotes_a_protected_test_is_not_sent_there(farthing, buggy):
     buggy.write("test_calc.py", buggy.read("test_calc.py").replace("(self):", "(self):\n        self.id()"))
     astray = call("patch_file", path="calc.py", old="add(2, 3), 5)", new="add(2, 3), -1)")
-    run = farthing.fix([astray, FIX], "--policy", "small")
+    run = farthing.fix([astray, FIX], *SMALL_LOOP)
 
     assert "That text is in test_calc.py, which is read-only" in run.results[0]
 
 
 def test_a_patch_that_cannot_be_meant_for_a_protected_file_goes_to_the_one_it_quotes(farthing, buggy):
     astray = call("patch_file", path="test_calc.py", old="return a - b", new="return a + b")
-    run = farthing.fix([astray], "--policy", "small")
+    run = farthing.fix([astray], *SMALL_LOOP)
 
     assert (run.results[0], run.code, run.result["changed_files"]) == ("Patched calc.py:2", 0, ["calc.py"])
 

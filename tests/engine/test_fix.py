@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.driver import FIX, PYTEST, TEST_CALC, UNITTEST
+from tests.driver import FIX, PYTEST, SMALL_LOOP, TEST_CALC, UNITTEST
 from tests.scripted import call, raw_call, say, turn
 
 WIRES = pytest.mark.parametrize("wire", ["openai", "anthropic"])
@@ -54,7 +54,7 @@ def test_the_opening_shows_the_class_that_an_error_blames(farthing, buggy):
 def test_the_opening_follows_a_function_that_is_handed_over_and_names_the_first_suspect_first(farthing, repo):
     repo.write("top.py", "def best(rows, floor):\n    return max(rows, key=rank, default=floor)\n")
     repo.write("order.py", "def rank(row):\n    return 'ranked'\n\n\ndef floor():\n    return 'unrelated'\n")
-    run = farthing.fix(lambda _: "No.", "--policy", "small", task="best() is wrong.", test="false")
+    run = farthing.fix(lambda _: "No.", *SMALL_LOOP, task="best() is wrong.", test="false")
 
     assert "'ranked'" in run.text(0)
     assert "'unrelated'" not in run.text(0)
@@ -186,7 +186,7 @@ def test_protected_files_survive_tools_and_commands(farthing, buggy):
 
 def test_the_small_policy_guards_the_tests_and_stops_at_green(farthing, buggy):
     cheat = call("patch_file", path="test_calc.py", old="5)", new="-1)")
-    run = farthing.fix([cheat, FIX], "--policy", "small")
+    run = farthing.fix([cheat, FIX], *SMALL_LOOP)
 
     assert len(run.provider.requests[0]["tools"]) == 5
     assert "read-only" in run.results[0]
@@ -252,7 +252,7 @@ def test_ask_cannot_write_or_run(farthing, buggy):
 )
 def test_a_stuck_small_model_starts_over_from_the_cached_opening(farthing, buggy, stuck):
     wrong = call("patch_file", path="calc.py", old="a - b", new="a * b")
-    run = farthing.fix([wrong, stuck, FIX], "--policy", "small")
+    run = farthing.fix([wrong, stuck, FIX], *SMALL_LOOP)
 
     assert len(run.requests[2]) == 2
     assert run.text(2).startswith(run.text(0))
@@ -262,13 +262,13 @@ def test_a_stuck_small_model_starts_over_from_the_cached_opening(farthing, buggy
 
 
 def test_every_fresh_start_is_the_same_request(farthing, buggy):
-    run = farthing.fix([*["No idea."] * 4, FIX], "--policy", "small")
+    run = farthing.fix([*["No idea."] * 4, FIX], *SMALL_LOOP)
 
     assert run.requests[2] == run.requests[4] != run.requests[0]
 
 
 def test_a_fresh_start_without_the_opening_points_at_the_tests(farthing, buggy):
-    run = farthing.fix([*["No idea."] * 4, FIX], "--policy", "small", "--set", "open_with_failure=false")
+    run = farthing.fix([*["No idea."] * 4, FIX], *SMALL_LOOP, "--set", "open_with_failure=false")
 
     assert "Call run_test" in run.text(2) and "the failing line" not in run.text(2)
     assert run.requests[2] == run.requests[4]
@@ -277,7 +277,7 @@ def test_a_fresh_start_without_the_opening_points_at_the_tests(farthing, buggy):
 def test_code_under_test_that_is_too_long_to_show_is_pointed_at(farthing, buggy):
     padding = "".join(f"    unused_{n} = a * {n}\n" for n in range(300))
     buggy.write("calc.py", f"def add(a, b):\n{padding}    return a - b\n")
-    opening = farthing.fix([FIX], "--policy", "small").text(0)
+    opening = farthing.fix([FIX], *SMALL_LOOP).text(0)
 
     assert "Shown in part: calc.py:1-302 add" in opening and opening.count("unused_") < 100
 
@@ -291,7 +291,7 @@ def test_misquoted_lines_are_shown_again_although_they_are_in_view(farthing, bug
 
 
 def test_a_diagnosis_without_a_call_is_kept_and_the_call_is_asked_for(farthing, buggy):
-    run = farthing.fix(["It subtracts.", FIX], "--policy", "small")
+    run = farthing.fix(["It subtracts.", FIX], *SMALL_LOOP)
 
     assert "It subtracts.\nNot done" in run.text(1)
     assert run.code == 0
@@ -299,6 +299,6 @@ def test_a_diagnosis_without_a_call_is_kept_and_the_call_is_asked_for(farthing, 
 
 def test_starting_over_never_throws_progress_away(farthing, buggy):
     buggy.write("test_more.py", TEST_CALC.replace("5)", "6)"))
-    run = farthing.fix([FIX, "I give up."], "--policy", "small", "--set", "max_handbacks=0")
+    run = farthing.fix([FIX, "I give up."], *SMALL_LOOP, "--set", "max_handbacks=0")
 
     assert (run.code, run.result["changed_files"]) == (1, ["calc.py"])

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.driver import FIX, UNITTEST, model_flags
+from tests.driver import FIX, SMALL_LOOP, UNITTEST, model_flags
 from tests.meanwhile import Meanwhile, needs_watcher
 from tests.scripted import Provider, call
 
@@ -93,7 +93,7 @@ def test_a_restart_keeps_the_users_saves_and_redo_brings_the_attempt_back(farthi
     wrong = call("patch_file", path="calc.py", old="a - b", new="a * b")
     script = [wrong, "I give up.", FIX]
     with saving(project, user):
-        run = farthing.fix(script, "--policy", "small", test=f"{user.pause}; {UNITTEST}")
+        run = farthing.fix(script, *SMALL_LOOP, test=f"{user.pause}; {UNITTEST}")
 
     assert run.code == 0 and [fold["reason"] for fold in run.events("fold")] == ["restart"]
     assert farthing("undo", "--redo").code == 0

@@ -8,7 +8,7 @@ import pytest
 from agent.core.accounting import Usage
 from agent.ledger.findings import run_warning
 from agent.ledger.journal import timestamp
-from tests.driver import FIX, UNITTEST
+from tests.driver import FIX, SMALL_LOOP, UNITTEST
 from tests.ledger.story import Story
 from tests.scripted import call, say, turn
 
@@ -78,7 +78,7 @@ def test_no_advice_names_a_setting_that_the_session_had(fix, farthing):
         turn(call("patch_file", path="calc.py", old=f"missing {n}", new="x"), reasoning=thinking)
         for n in range(4)
     ]
-    found = fix([*wrong, "Done."], "--policy", "small", "--set", "max_completion_tokens_per_turn=4000")
+    found = fix([*wrong, "Done."], *SMALL_LOOP, "--set", "max_completion_tokens_per_turn=4000")
     assert "--policy small" not in found["failing-calls"]["advice"]
     assert "reasoning_effort" not in found["output-dominates"]["advice"]
 

@@ -7,6 +7,7 @@ from typing import Any
 from agent.core.hints import hint
 from agent.core.outcome import SuiteRun
 from agent.engine.changes import current_task
+from agent.engine.recorder import Recorder
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.opening import opening_run
 from agent.events import Folded, Notice, Reply, ToolResult, UserMessage
@@ -56,7 +57,7 @@ class Restarter:
             return False
         if not self._runtime.tracker.take_back_task():
             return False
-        self._drop_steps()
+        drop_steps(self._recorder)
         # The notice joins the first message, which every later attempt keeps.
         topic = "restart" if self._runtime.policy.open_with_failure else "restart_blind"
         if not any(isinstance(event, Notice) and event.topic == topic for event in task):
@@ -65,11 +66,12 @@ class Restarter:
         suite.mark_checked()
         return True
 
-    def _drop_steps(self) -> None:
-        transcript = self._recorder.transcript
-        fold = Folded("restart", transcript.state.step, 0, (), transcript.request().tokens)
-        after = transcript.render(*transcript.after(fold))
-        self._recorder.emit(replace(fold, tokens_after=after.tokens))
+
+def drop_steps(recorder: Recorder) -> None:
+    transcript = recorder.transcript
+    fold = Folded("restart", transcript.state.step, 0, (), transcript.request().tokens)
+    after = transcript.render(*transcript.after(fold))
+    recorder.emit(replace(fold, tokens_after=after.tokens))
 
 
 def _made_progress(first: SuiteRun, now: SuiteRun | None) -> bool:

@@ -1,15 +1,17 @@
 """`ledger show`: one session's bill, request by request."""
 
+from collections import defaultdict
 from typing import Any
 
 from agent.core.clipping import clip
-from agent.core.display import counted
+from agent.core.display import counted, money
 from agent.ledger.analysis.account import Account
 from agent.ledger.analysis.records import PROMPT_PARTS, RequestRecord
 from agent.ledger.analysis.savings import Saving
 from agent.ledger.reports import figures
 from agent.ledger.reports.document import FOLD_MARK, Curve, Facts, Remark, Report, Section, Table
 from agent.ledger.reports.figures import cost, number, percent, reported, spend_data
+from agent.ledger.spend import Spend
 
 
 def session_report(account: Account) -> Report:
@@ -45,9 +47,23 @@ def overview(account: Account) -> Facts:
         pairs.append(("Fork of", f"{summary.forked_from}, whose bill has the history that they share"))
     if summary.requests:
         pairs += _spending(account)
+        pairs += _by_model(account)
     if summary.spend.estimated:
         pairs.append(("Note", figures.ESTIMATE_NOTE))
     return Facts(f"Session {summary.session}", pairs)
+
+
+def _by_model(account: Account) -> list[tuple[str, str]]:
+    """Nothing for a session with one model, whose totals say it all."""
+    spends: defaultdict[str, list[Spend]] = defaultdict(list)
+    for request in account.own.requests:
+        spends[request.billed.model].append(request.spend)
+    pairs = []
+    for model, each in spends.items():
+        total = Spend.total(each)
+        amounts = f"{counted(len(each), 'request')}, {number(total.tokens, total)} tokens"
+        pairs.append((model, f"{amounts}, cost {money(total.cost)}"))
+    return pairs if len(pairs) > 1 else []
 
 
 def _spending(account: Account) -> list[tuple[str, str]]:
