@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from agent.core.accounting import Split, Usage
+from agent.core.findings import ReviewFinding
 from agent.core.outcome import Code, FileChange, FileEdit, Outcome
 from agent.core.policy import load_policy
 from agent.engine.recorder import Recorder
@@ -17,11 +18,13 @@ from agent.events import (
     Observation,
     Reply,
     Result,
+    Reviewed,
     SessionStarted,
     ToolResult,
     UserMessage,
 )
 from agent.ledger.database import Database
+from agent.ledger.journal import append
 from agent.permissions.plan_mode import plan_notice
 from agent.permissions.requests import ApprovalRequest, EditFiles
 from agent.settings.load import load_settings
@@ -125,6 +128,52 @@ def test_work(snap_compare, repo, home, monkeypatch, form):
             counts = {"shop.py": (1, 1), "tests/test_shop.py": (12, 0)}
             user.app.push_screen(CommitForm("Count the first price\n\nThe slice dropped it.", counts))
             await user.sees("Enter commits")
+
+    with Provider(window=32768, server="vllm") as provider:
+        loaded = load_settings(repo.root, {"api_base": provider.url})
+        app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
+        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+
+
+@pytest.mark.parametrize("screen", ["review", "rewind_list", "rewind_choice"])
+def test_reviews_and_rewinds(snap_compare, repo, home, monkeypatch, screen):
+    monkeypatch.setattr("agent.tui.entries.__version__", "1.0")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    (home / "config.toml").write_text('sandbox = "off"\n' + PRICES)
+    session = record(repo.root)
+    findings = (
+        ReviewFinding(
+            "shop.py", 2, "high", "An empty cart now raises TypeError, as pay() passes None for it."
+        ),
+        ReviewFinding(
+            "till.py",
+            41,
+            "low",
+            "The receipt rounds each price [again], so it can differ from the total by a penny.",
+        ),
+    )
+    with Database() as database:
+        for event in (
+            FilesChanged((FileChange("shop.py", None, "100644 0"),), "edit"),
+            UserMessage("Now round every price to pence, in the till as well as in the shop"),
+            Reviewed(
+                "the uncommitted changes", findings, ("shop.py", "till.py"), {"uv.lock": "a lock file"}, 1
+            ),
+        ):
+            append(database, session, event)
+
+    async def prepare(pilot):
+        user = User(pilot, None)
+        await user.sees("2 findings")
+        await user.rests()
+        if screen == "rewind_list":
+            await user.sends("/rewind")
+            await user.sees("1 file changed since")
+            pilot.app.screen.query_one("Input").cursor_blink = False
+        elif screen == "rewind_choice":
+            await user.sends("/rewind 1")
+            await user.answers("before message 1?")
+            await user.sees("Esc cancels")
 
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})

@@ -45,17 +45,28 @@ def _name_in_use(definition: Definition) -> str:
 
 
 def _uses(paths: Paths, view: FileView, definition: Definition, redact: Callable[[str], str]) -> list[Match]:
-    home = view.file.path
-    pattern = Pattern.word(_name_in_use(definition))
-    files = [name for name in count_matches(paths, pattern) if language_of(name)]
-    # A file that names the class or the module is the most likely to mean this definition.
+    """Calls come before other mentions, such as those in annotations."""
+    name = _name_in_use(definition)
+    counts = count_matches(paths, Pattern.word(name))
+    files = sorted(filter(language_of, counts), key=source_first)
+    if sum(counts.values()) > _MOST_USES_SHOWN:
+        files = _likely_first(paths, files, view.file.path, definition)
+    matches = matching_lines(paths, Pattern.word(name), files, _MOST_LINES_SEARCHED, redact)
+    uses = [match for match in matches if _is_news(match, view)]
+    calls = [use for use in uses if f"{name}(" in use.text]
+    if calls and definition.name in _CONSTRUCTORS:
+        return calls
+    return [*calls, *(use for use in uses if use not in calls)]
+
+
+def _likely_first(paths: Paths, files: list[str], home: str, definition: Definition) -> list[str]:
+    """A file that names the class or the module is the most likely to mean this definition."""
     *owners, _ = definition.qualname.split(".")
     clue = owners[0] if owners else PurePosixPath(home).stem
     likely = {home, *files_matching(paths, Pattern.word(clue), files)}
-    files.sort(key=lambda name: (name not in likely, source_first(name)))
-    return [
-        match
-        for match in matching_lines(paths, pattern, files, _MOST_LINES_SEARCHED, redact)
-        if not (match.path == home and match.line in view.shown_lines)
-        and not _IMPORT_OR_COMMENT.match(match.text)
-    ]
+    return sorted(files, key=lambda name: name not in likely)
+
+
+def _is_news(match: Match, view: FileView) -> bool:
+    is_shown = match.path == view.file.path and match.line in view.shown_lines
+    return not is_shown and not _IMPORT_OR_COMMENT.match(match.text)

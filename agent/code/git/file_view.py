@@ -62,6 +62,10 @@ class FileView:
                 continue
             if stretches and len(gap) <= _LONGEST_FILLED_GAP:
                 stretches[-1] += [*gap, row]
+            elif row.sign == " " and not row.text.strip():
+                # A stretch is named after the definition that it begins in, and a blank line may be in none.
+                gap.append(row)
+                continue
             else:
                 stretches.append([row])
             gap = []

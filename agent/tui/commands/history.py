@@ -1,5 +1,7 @@
 """Commands that move about in the history: rewind, fork, name and resume."""
 
+from rich.cells import set_cell_size
+
 from agent.core.clipping import clip
 from agent.core.errors import UsageError
 from agent.engine import Reach, RewindPoint
@@ -13,6 +15,7 @@ from agent.tui.widgets.picker import pick
 from agent.workspace.snapshots import Restored
 
 _SESSIONS_OFFERED = 50
+_LABEL_WIDTH = 42
 _CHOICES = {
     "b": "Both the files and the conversation",
     "c": "The conversation only",
@@ -57,8 +60,13 @@ async def _choose_point(chat: Chat, number: str) -> RewindPoint | None:
     points = chat.session.rewind_points()
     if not points:
         raise UsageError("There is no message to go back to.")
-    rows = [(f"{point.number:>2}  {clip(point.text, 42):<42}", point.remark, point) for point in points]
-    return await pick(chat.screen.app, "Go back to before which message?", rows[::-1])
+    rows = [(_label(point), point.remark, point) for point in reversed(points)]
+    return await pick(chat.screen.app, "Go back to before which message?", rows)
+
+
+def _label(point: RewindPoint) -> str:
+    """Of one width on the screen, also where the characters are wide."""
+    return f"{point.number:>2}  {set_cell_size(clip(point.text, _LABEL_WIDTH), _LABEL_WIDTH)}"
 
 
 def warn_of_what_remains(chat: Chat, restored: Restored) -> None:
