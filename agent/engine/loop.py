@@ -86,7 +86,7 @@ class Loop:
     async def _past_hooks(self, stop: Stop | None, answer: str) -> Stop | None:
         """However the workflow came to end the task, the user's hooks have the last word."""
         hooks = self._runtime.hooks
-        if stop is None or hooks is None or self._recorder.transcript.configured.kind == "explore":
+        if stop is None or hooks is None or self._workflow.is_delegated:
             return stop
         is_accepted = stop.status in ("done", "unverified")
         events_before = len(self._recorder.events)

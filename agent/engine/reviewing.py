@@ -20,7 +20,7 @@ from agent.engine.stopping import stop_for
 from agent.engine.unanswered import close_unanswered
 from agent.engine.workflows.base import Stop
 from agent.engine.workflows.review import Review
-from agent.events import Notice, Result, Reviewed, UserMessage
+from agent.events import Alert, Notice, Result, Reviewed, UserMessage
 from agent.models.base import Model
 
 
@@ -110,10 +110,15 @@ class Reviewer:
         workflow = Review(runtime, {file.path for file in job.change.files if file.after is None})
         requester = Requester(recorder, self._model, runtime.settings)
         try:
-            return await Loop(runtime, requester, workflow, self._budget).run()
+            async with runtime.with_hooks():
+                return await Loop(runtime, requester, workflow, self._budget).run()
         finally:
             close_unanswered(recorder)
             self._findings += workflow.findings
+            # A server that cut the prompt, for one, has left some of the change unread.
+            for event in recorder.events:
+                if isinstance(event, Alert):
+                    self._recorder.emit(event)
 
     def _report(self, job: _Job, stop: Stop) -> Reviewed:
         unfinished = [path for part in job.parts[self._parts_done :] for path in part.paths]

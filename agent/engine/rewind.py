@@ -41,8 +41,10 @@ class RewindPoint:
 def rewind_points(recorder: Recorder) -> list[RewindPoint]:
     points = []
     for number, (place, message) in enumerate(_standing_messages(recorder), 1):
-        changes = net_changes(changes_in(recorder.journal[place:]))
-        points.append(RewindPoint(number, message.text, tuple(change.path for change in changes)))
+        records = records_in(recorder.journal[place:])
+        files = [change.path for change in net_changes(changes_in(records))]
+        files += [move.destination for record in records for move in record.moves]
+        points.append(RewindPoint(number, message.text, tuple(dict.fromkeys(files))))
     return points
 
 

@@ -18,13 +18,16 @@ _LONGEST_NAME = 60
 _WHOLE_ID = re.compile(r"[0-9a-f]{12}")
 _EXCERPT_LENGTH = 80
 _EXCERPT_LEAD = 20
-# What the user and the model said, the session's names, and the files that it changed.
+# What the user and the model said, the session's names, the files that it changed, and a review's findings.
 _TEXTS = """
     SELECT coalesce(json_extract(data, '$.text'), json_extract(data, '$.name')) AS text FROM events
     WHERE session = :id AND type IN ('user', 'reply', 'closing_words', 'named')
     UNION ALL
     SELECT json_extract(change.value, '$.path') FROM events, json_each(events.data, '$.changes') AS change
     WHERE session = :id AND events.type = 'files_changed'
+    UNION ALL
+    SELECT json_extract(found.value, '$.text') FROM events, json_each(events.data, '$.findings') AS found
+    WHERE session = :id AND events.type = 'review'
 """
 
 

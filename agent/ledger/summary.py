@@ -79,9 +79,12 @@ class Summary:
     """The history that it shares with that session is counted there, and not here."""
 
     @property
+    def about(self) -> str:
+        return self.task or (f"fork of {self.forked_from}" if self.forked_from else "")
+
+    @property
     def title(self) -> str:
-        about = self.task or (f"fork of {self.forked_from}" if self.forked_from else "")
-        return f"[{self.name}] {about}" if self.name else about
+        return f"[{self.name}] {self.about}" if self.name else self.about
 
     @property
     def tokens_per_call(self) -> float | None:

@@ -25,8 +25,10 @@ def _stands_in(traits: Traits, call: Call) -> bool:
 def read_git(context: ToolContext, command: str, timeout: float = 0) -> Outcome:
     """`timeout` comes along with a call of the shell. The time limit here is fixed."""
     commands = spelt_out(command)
+    settings = context.workspace.settings
     for each in commands:
-        if rule := first_match(each, context.workspace.settings.deny):
+        # Nobody is asked about a read, so a rule to ask first refuses it as well.
+        if rule := first_match(each, (*settings.deny, *settings.ask)):
             raise ToolError(f"Denied: the user's settings forbid `{rule}`. Do the task without it.")
     lines = ask_git(context.paths, command)
     policy = context.policy

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from agent.core.accounting import Usage
 from agent.core.display import bill_line, money
 from agent.engine import Session
-from agent.events import Billed, Delegated, Event, Result, UserMessage
+from agent.events import Billed, Delegated, Event, Result, Reviewed, UserMessage
 from agent.ledger.analysis.attribution import Attribution
 from agent.ledger.reports import figures
 from agent.ledger.spend import Spend
@@ -38,7 +38,7 @@ class Bill:
     def apply(self, event: Event) -> None:
         if event.journaled:
             self.attribution.apply(event)
-        if self._run_is_over and isinstance(event, UserMessage | Billed):
+        if self._run_is_over and isinstance(event, UserMessage | Billed | Delegated):
             self._run = Spend()
             self._run_is_over = False
         match event:
@@ -46,7 +46,7 @@ class Bill:
                 spent = Spend(**asdict(billed.usage), cost=billed.cost, unpriced=billed.cost is None)
                 self.spend.add(spent)
                 self._run.add(spent)
-            case Result():
+            case Result() | Reviewed():
                 self._run_is_over = True
 
     @property

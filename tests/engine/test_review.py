@@ -7,9 +7,10 @@ import pytest
 
 from agent.code.git.change import read_change
 from agent.code.git.parts import split_change
+from agent.core.accounting import Usage
 from agent.core.tokens import count_tokens
 from agent.engine.workflows.review import read_findings
-from tests.scripted import call, fail
+from tests.scripted import call, fail, say
 
 SHOP = """def unrelated():
     return "far away"
@@ -25,7 +26,17 @@ def old_name():
     return 0
 """
 TILL = "from shop import old_name, total\n\n\ndef pay(cart):\n    return total(cart) + old_name()\n"
-FINDING = "shop.py:14: high: The first price is <b>skipped</b>, @all."
+HOOKS = """
+[[hooks]]
+event = "PreToolUse"
+only_if = "Bash(git log*)"
+command = "echo Not the log. >&2; exit 2"
+
+[[hooks]]
+event = "Stop"
+command = "echo Go on. >&2; exit 2"
+"""
+FINDING = "shop.py:14: high: `total` skips, `sum`: <b>one</b>, @all."
 
 
 @pytest.fixture
@@ -65,6 +76,8 @@ def test_a_branch_is_shown_with_definitions_and_callers_and_its_findings_can_be_
     assert "far away" not in opening and "later.py" not in opening
     assert "sum(prices[1:])" in ran.requests[1][-1]["content"]
     assert json.loads(farthing("ledger", "show", "--json").out)["requests"] == 2
+    assert "Sub-agents" in farthing("ledger", "show").out
+    assert "skips" in farthing("sessions", "list", "skips").out
     assert f"1. {FINDING}" in farthing.ask(["Yes."], "--continue").text()
 
 
@@ -75,7 +88,8 @@ def test_formats_and_exit_codes(farthing, branch):
     assert (report["exit_code"], report["findings"]) == (0, [finding | {"place_exists": True}])
 
     markdown = farthing.scripted([FINDING], "review", "base", "--format", "markdown", "--fail-on", "never")
-    assert markdown.code == 0 and "| ` The first price is <b>skipped</b>, @all. ` |" in markdown.out
+    assert markdown.code == 0
+    assert "1. **high** `shop.py:14`: `total` skips, `sum` ` : <b>one</b>, @all. `\n" in markdown.out
 
     events = farthing.scripted([low], "review", "base", "--json", "--fail-on", "low")
     assert [event["type"] for event in events.events()[-2:]] == ["review", "result"]
@@ -166,3 +180,15 @@ def test_a_large_change_is_split_and_a_stop_keeps_what_was_found(farthing, repo,
     assert "part 2 of" in ran.text(1) and "value_1 =" not in ran.text(1)
     assert (ran.code, len(report["findings"]), report["files"]) == (4, 1, ["a.py"])
     assert report["not_reviewed"].keys() == {"b.js", "z.py"}
+
+
+def test_a_server_that_cuts_the_prompt_is_reported(farthing, repo):
+    repo.write("a.py", "".join(f"value_{number} = {number}\n" for number in range(400)))
+    ran = farthing.scripted([say("No findings.", usage=Usage(500, 3))], "review")
+    assert "cut the prompt" in ran.err
+
+
+def test_a_hook_guards_its_git_and_is_not_told_that_the_task_ends(farthing, branch):
+    farthing.configure(HOOKS)
+    ran = farthing.scripted([call("read_git", command="log"), "No findings."], "review", "base")
+    assert ran.code == 0 and "Not the log." in ran.text() and len(ran.requests) == 2

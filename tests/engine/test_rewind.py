@@ -51,6 +51,16 @@ def test_a_rewind_restores_the_files_and_sends_the_earlier_prefix_again(farthing
     assert replayed == [*first.requests, *second.requests, *third.requests]
 
 
+def test_a_fold_that_came_later_goes_with_the_rewind(farthing, wrong_turn):
+    _, second = wrong_turn
+    folded = go_on(farthing, ["Fine."], "And now?", "--set", "fold=always", "--set", "keep_steps=1")
+    assert folded.events("fold") and folded.requests[0][:4] != second.requests[0][:4]
+
+    farthing("rewind", "2")
+    again = go_on(farthing, ["Fine."], "Use a dict.", "--set", "fold=priced")
+    assert again.requests[0][:-1] == second.requests[0][:-1]
+
+
 def test_a_rewind_leaves_the_users_work_and_can_be_taken_back(farthing, repo, wrong_turn):
     repo.write("queue.py", "mine\n")
     rewound = farthing("rewind", "1", "--json")

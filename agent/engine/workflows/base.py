@@ -28,6 +28,8 @@ class Workflow:
     """What is mounted, unless the user or the policy chooses."""
     tools_can_be_chosen: ClassVar[bool] = True
     read_only: ClassVar[bool] = False
+    is_delegated: ClassVar[bool] = False
+    """It is a sub-agent's, so its end is not the end of the user's task."""
     can_plan: ClassVar[bool] = True
     """Whether plan mode may last into this workflow."""
 

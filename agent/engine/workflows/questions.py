@@ -16,3 +16,4 @@ class Explore(Workflow):
     tool_groups = ("read",)
     tools_can_be_chosen = False
     read_only = True
+    is_delegated = True

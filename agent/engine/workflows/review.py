@@ -29,6 +29,7 @@ class Review(Workflow):
     tool_groups = ("read", "git")
     tools_can_be_chosen = False
     read_only = True
+    is_delegated = True
 
     def __init__(self, runtime: Runtime, deleted: Collection[str] = ()):
         """A finding may be about a `deleted` file, at any line."""

@@ -85,7 +85,8 @@ def _cause(before: RequestRecord, request: RequestRecord) -> tuple[str, str] | N
         return "expiry", f"the cache had expired, after a pause of {request.idle_seconds / 60:,.0f} min"
     if "policy" in reasons and request.changed:
         return "fold", f"{change}, at a scheduled fold"
-    return None if reasons else ("server", "the start of the prompt had not changed")
+    # With no fold, it is a rewind that has changed the prompt.
+    return None if reasons or request.changed else ("server", "the start of the prompt had not changed")
 
 
 def _effort(request: RequestRecord) -> object:

@@ -38,7 +38,7 @@ def search_report(found: list[tuple[Summary, str]]) -> Report:
     if not found:
         return Report([Remark(NOTHING)], data)
     rows = [
-        (summary.session, f"{summary.started:%m-%d %H:%M}", summary.name or "", excerpt or summary.task)
+        (summary.session, f"{summary.started:%m-%d %H:%M}", summary.name or "", excerpt or summary.about)
         for summary, excerpt in found
     ]
     return Report([Table("", ("Session", "Started", "Name", "About"), rows, text=(0, 1, 2, 3))], data)

@@ -8,6 +8,7 @@ from agent.ledger.reports.document import FOLD_MARK, Curve, Facts, Remark, Secti
 
 # Markup, and what GitHub turns into links, mentions, references and emoji even when it is escaped.
 _ACTIVE = re.compile(r"[\\`*\[\]<>&@]|\b_|_\b|#\w|://|www\.|:\w+:|\bGH-\d", re.IGNORECASE)
+_CODE_SPAN = re.compile(r"`([^`\s][^`]*)`")
 _LEVELS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 72
 
@@ -46,6 +47,25 @@ def _curve(whole: Curve) -> str:
 
 def _row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(_text(cell).replace("|", r"\|") for cell in cells) + " |"
+
+
+def prose(text: str) -> str:
+    """A model's sentence on one line. Its code spans stay code, and nothing else in it is interpreted."""
+    pieces = []
+    for place, piece in enumerate(_CODE_SPAN.split(plain(text))):
+        words = " ".join(piece.split())
+        if place % 2:
+            pieces.append(f"`{words}`")
+        elif words and not _ACTIVE.search(words):
+            pieces.append(_text(words).join(_margins(piece)))
+        else:
+            # The spaces keep one span's backticks apart from the next one's.
+            pieces.append(f" {_text(words)} " if words else " ")
+    return "".join(pieces).strip()
+
+
+def _margins(text: str) -> tuple[str, str]:
+    return " " if text[0].isspace() else "", " " if text[-1].isspace() else ""
 
 
 def _text(text: str) -> str:

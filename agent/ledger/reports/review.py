@@ -2,8 +2,7 @@
 
 from agent.core.display import counted
 from agent.events import Reviewed
-from agent.ledger.reports.document import Remark, Section, Table
-from agent.ledger.reports.markdown import as_markdown
+from agent.ledger.reports.markdown import prose
 
 
 def verdict(review: Reviewed) -> str:
@@ -29,12 +28,9 @@ def review_text(review: Reviewed) -> str:
 
 
 def review_markdown(review: Reviewed) -> str:
-    sections: list[Section] = []
-    if review.findings:
-        rows = [
-            (str(number), finding.severity, finding.place, finding.text)
-            for number, finding in enumerate(review.findings, 1)
-        ]
-        columns = ("No.", "Severity", "Place", "Finding")
-        sections.append(Table(f"Review of {review.title}", columns, rows, text=(1, 2, 3)))
-    return as_markdown([*sections, *map(Remark, [*omissions(review), verdict(review)])])
+    blocks = [f"### {prose(f'Review of {review.title}')}"]
+    for number, finding in enumerate(review.findings, 1):
+        place = prose(f"`{finding.place}`")
+        blocks.append(f"{number}. **{finding.severity}** {place}: {prose(finding.text)}")
+    blocks += map(prose, [*omissions(review), verdict(review)])
+    return "\n\n".join(blocks) + "\n"

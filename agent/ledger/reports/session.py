@@ -18,6 +18,8 @@ def session_report(account: Account) -> Report:
     sections: list[Section] = [overview(account)]
     if account.own.requests:
         sections += [curve(account), request_table(account), *breakdown(account)]
+    elif account.helpers:
+        sections += breakdown(account)
     else:
         sections.append(Remark("No request was answered in this session."))
     data = {

@@ -35,7 +35,7 @@ async def rewind(chat: Chat, number: str) -> None:
     if point.files:
         body = lines(body, shown(f"Changed since: {clip(', '.join(point.files), 200)}", MUTED))
     choices = _CHOICES if point.files else _CHOICES_WITHOUT_FILES
-    key, _ = await chat.screen.ask(f"Take what back to before message {point.number}?", body, choices)
+    key, _ = await chat.screen.ask(f"What goes back to before message {point.number}?", body, choices)
     if key not in _REACH:
         return
     if key == "k":
