@@ -1,6 +1,7 @@
 """Failing providers, many writers of one ledger, and secrets."""
 
 import json
+import os
 import re
 import threading
 import zlib
@@ -48,7 +49,9 @@ def faults(folder: Path, requests: int, random: Random) -> str:
             return _FAULTS[kind][0]
 
     home = folder / "home"
-    seconds = _LITELLM_STALL_SECONDS if uses_litellm() else _STALL_SECONDS
+    usual_seconds = _LITELLM_STALL_SECONDS if uses_litellm() else _STALL_SECONDS
+    # A machine that is busy enough to hold a run up for that long needs a longer limit.
+    seconds = os.environ.get("FARTHING_REQUEST_TIMEOUT", usual_seconds)
     places = [Place(folder, f"r{n}", home, FARTHING_REQUEST_TIMEOUT=seconds) for n in range(_AT_ONCE)]
     with Provider(script) as provider:
         running = {place: place.start(provider, "ask", "Look.") for place in places}
@@ -62,9 +65,9 @@ def faults(folder: Path, requests: int, random: Random) -> str:
     require(
         endings.keys() <= {"done", "provider_error"} and not provider.refusals, f"runs ended as {endings}"
     )
-    require(places[0].billed() == tallied(provider), "the ledger differs from the provider's tally")
     recorded = Counter(_kind(reason) for (reason,) in places[0].sql("SELECT reason FROM failed_requests"))
     require(recorded == injected, f"the faults were {dict(injected)}, and the ledger has {dict(recorded)}")
+    require(places[0].billed() == tallied(provider), "the ledger differs from the provider's tally")
     broken = injected["cut"] + injected["stall"] + injected["garbage"]
     [(lost,)] = places[0].sql("SELECT count(*) FROM ledger WHERE purpose = 'lost' AND estimated")
     require(lost == broken, f"{broken} streams broke, and the ledger has {lost} lost requests")

@@ -89,12 +89,13 @@ def _row(name: str, figures: Figures, pi: dict[str, int] | None) -> str:
     return f"| {' | '.join([*cells, f'{figures.start_cpu_seconds:.1f}', str(figures.megabytes)])} |"
 
 
-def go_offline(sessions: list[Session]) -> None:
+def go_offline(sessions: list[Session], with_mini: bool = True) -> None:
     """Downloads what is needed, then starts over with no network but a loopback of its own."""
     if os.environ.get(_OFFLINE):
         return
     peers.pi()
-    peers.mini("", "")
+    if with_mini:
+        peers.mini("", "")
     for session in sessions:
         with TemporaryDirectory() as scratch:
             session.set_up(Path(scratch))

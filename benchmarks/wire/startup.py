@@ -23,7 +23,7 @@ from benchmarks.wire.session import Session
 @click.option("--no-memory", is_flag=True, help="Leave out the whole sessions, which take most of the time.")
 def main(protocols: tuple[str, ...], starts: int, no_memory: bool) -> None:
     session = Session.load("click")
-    go_offline([session])
+    go_offline([session], with_mini=False)
     # An install compiles the package, but a checkout may never have been.
     compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     print("| Protocol | Agent | Start s | Of pi's | CPU s | Of pi's | MB |\n|---|---|--:|--:|--:|--:|--:|")
