@@ -30,6 +30,18 @@ class Bookkeeper:
     def bill(
         self, model: ModelProfile, request: Request, completion: Completion, purpose: Purpose, seconds: float
     ) -> Billed:
+        billed = self._priced(model, request, completion, purpose, seconds)
+        self.turn += 1
+        self._previous = request
+        return billed
+
+    def estimate(self, model: ModelProfile, request: Request) -> Billed:
+        """What to book if nothing more is ever heard of the request."""
+        return self._priced(model, request, Completion("", (), None), "lost", 0.0)
+
+    def _priced(
+        self, model: ModelProfile, request: Request, completion: Completion, purpose: Purpose, seconds: float
+    ) -> Billed:
         reusable = request.shared_tokens(self._previous)
         if purpose == "lost":
             usage = self._lost_usage(request, completion, reusable)
@@ -39,10 +51,8 @@ class Bookkeeper:
         cost = completion.reported_cost
         if cost is None and prices:
             cost = prices.cost(usage)
-        self.turn += 1
-        self._previous = request
         return Billed(
-            self.turn,
+            self.turn + 1,
             model.name,
             usage,
             cost,

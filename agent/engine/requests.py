@@ -11,6 +11,7 @@ from agent.engine.billing import Bookkeeper
 from agent.engine.budget import Budget
 from agent.engine.recorder import Recorder
 from agent.events import Billed, Delta, Notice, Purpose, Reply, RequestFailed, SessionStarted, Summarised
+from agent.ledger.in_flight import in_flight
 from agent.ledger.lookup import last_request_time
 from agent.ledger.pauses import long_cache_saving, recent_conversations
 from agent.models.base import Completion, Model, Prompt, WindowExceededError
@@ -128,7 +129,9 @@ class Requester:
             if purpose == "step":
                 self._recorder.emit(delta)
 
-        completion = await self.model.complete(prompt, on_delta, on_loss=book)
+        recorder = self._recorder
+        with in_flight(recorder.database, recorder.session, self._books.estimate(profile, request)):
+            completion = await self.model.complete(prompt, on_delta, on_loss=book)
         self._books.warn_if_cut(book(completion, purpose))
         return completion
 

@@ -18,6 +18,7 @@ from agent.engine.session import Session
 from agent.engine.workflows.kinds import WORKFLOWS
 from agent.events import Alert, Configured, Event, Kind, Progress, SessionStarted
 from agent.ledger.database import Database
+from agent.ledger.in_flight import book_abandoned
 from agent.ledger.journal import read_events
 from agent.models.base import Model
 from agent.models.connect import connect, warm_up
@@ -55,6 +56,7 @@ async def open_session(
     """Raises UsageError before anything is recorded."""
     session_id = launch.resume or new_session_id()
     with session_lock(session_id):
+        book_abandoned(database)
         opener = _Opener(launch, database, subscriber)
         async with aclosing(opener.servers), opener.cleanup:
             yield await opener.open(session_id, approver)

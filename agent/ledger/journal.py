@@ -15,8 +15,9 @@ def timestamp(moment: datetime | None = None) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
-def append(database: Database, session: str, event: Event) -> None:
-    now = timestamp()
+def append(database: Database, session: str, event: Event, moment: datetime | None = None) -> None:
+    """`moment` is when it happened, if that was not now."""
+    now = timestamp(moment)
     with database.transaction() as connection:
         if isinstance(event, SessionStarted):
             connection.execute(
@@ -25,7 +26,7 @@ def append(database: Database, session: str, event: Event) -> None:
             )
         # Naming an old session must not make it the latest, which --continue goes on with.
         if not isinstance(event, Named):
-            connection.execute("UPDATE sessions SET updated = ? WHERE id = ?", (now, session))
+            connection.execute("UPDATE sessions SET updated = max(updated, ?) WHERE id = ?", (now, session))
         connection.execute(
             "INSERT INTO events (session, type, time, data) VALUES (?, ?, ?, ?)",
             (session, event.type, now, encode(event)),

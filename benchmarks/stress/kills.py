@@ -40,7 +40,8 @@ def kills(folder: Path, count: int, random: Random) -> str:
     return (
         f"{seen['kills']} kills, all brought to the right end; {seen['resumed']} by a resume and the rest "
         f"before a task was recorded; {seen['interrupted']} in a call; "
-        f"{seen['in flight']} with a reply sent by the provider and not yet read, and so not in the ledger"
+        f"{seen['in flight']} with a reply sent by the provider and not yet read; "
+        f"{seen['estimates']} requests booked as estimates"
     )
 
 
@@ -68,7 +69,8 @@ def _attempt(place: Place, delay: float | None, seen: Counter[str]) -> float:
     unbooked = Counter(tallied(provider)) - Counter(place.billed())
     require(not Counter(place.billed()) - Counter(tallied(provider)), "a row that the provider never sent")
     require(unbooked.total() <= 1, f"{unbooked.total()} answered requests are not in the ledger")
-    seen.update({"interrupted": interrupted, "in flight": unbooked.total()})
+    estimates = len(place.sql("SELECT 1 FROM ledger WHERE purpose = 'lost'"))
+    seen.update({"interrupted": interrupted, "in flight": unbooked.total(), "estimates": estimates})
     return seconds
 
 

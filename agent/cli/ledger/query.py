@@ -125,6 +125,7 @@ def with_query(command: Callable[..., None]) -> Callable[..., None]:
         directory: Path, repository: Path | None, output: Path | None, as_json: bool, **rest: Any
     ) -> None:
         from agent.ledger.database import Database
+        from agent.ledger.in_flight import book_abandoned
         from agent.ledger.selection import Selection
 
         filters = {name: rest.pop(name) for name in ("model", "policy", "since", "until")}
@@ -133,6 +134,7 @@ def with_query(command: Callable[..., None]) -> Callable[..., None]:
         selection = Selection(repository, **filters)
         target = directory / output if output and str(output) != "-" else None
         with Database() as database:
+            book_abandoned(database)
             command(Query(database, selection, repository_at(directory), target, as_json), **rest)
 
     for option in reversed(_OPTIONS):
