@@ -31,6 +31,17 @@ _ANNOUNCEMENT = re.compile(
     r"(?:\bCall|(?:I will|I'll) call)(?: the)? `?(\w++)`? [^\n:]*+:\s*+(?:```json\s*+)?\Z"
 )
 _ANNOUNCEMENT_LENGTH = 120
+# The sentence that leads up to a call leaves it to the user, or says that it is not being made.
+_OFFER = re.compile(
+    r"""\b(?: if[ ]you(?:'d|[ ]would)?[ ](?:want|like|wish|prefer|agree|approve|confirm)
+          | would[ ]you[ ]like | do[ ]you[ ]want | shall[ ]I
+          | calls?[ ]would | I(?:'d|[ ]would)[ ](?:have[ ])?(?:call|send|sent)
+          | (?:not|\w+n't)[ ](?:run|make|made|send|sent)[ ](?:it|this)
+        )(?:[^.!\n]|\.(?=\w))*+\s*+(?:(?:```\w*|<tool_call>|<tools>)\s*+)*+\Z""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_BLOCK_QUOTE = re.compile(r"^ {0,3}>.*\Z", re.MULTILINE)
+_LEAD_IN_LENGTH = 240
 _JSON_START = re.compile(r"\s*+(?=\{)")
 _PARAMETER = re.compile(r"\s*+<parameter=([\w-]{1,64})>\n?(.*?)\n?</parameter>", re.DOTALL)
 _FUNCTION_END = re.compile(r"\s*+</function>")
@@ -52,8 +63,6 @@ _MALFORMED = 'The call did not run. Write it as <tool_call>{"name": "...", "argu
 class TextCall:
     """A call that was written in the text, or what is wrong with it."""
 
-    """A call that a model wrote into its text."""
-
     name: str
     arguments: object = ""
     problem: str = ""
@@ -61,8 +70,6 @@ class TextCall:
 
 @dataclass
 class Reading:
-    """A reply's text, taken apart."""
-
     """A reply's text, parted into words for the user, reasoning and calls."""
 
     text: str = ""
@@ -78,8 +85,6 @@ def read_text(text: str, tools: Collection[str]) -> Reading:
 class _Scanner:
     """Moves from one landmark to the next, and takes the calls and the reasoning out of the text."""
 
-    """Goes through a reply once, from one mark of a call or a thought to the next."""
-
     def __init__(self, text: str, tools: Collection[str]):
         self._text = text
         self._tools = tools
@@ -89,6 +94,7 @@ class _Scanner:
         """The text before this has been kept or taken out."""
         self._after_call = False
         self._may_be_thought = True
+        self._is_offering = False
 
     def read(self) -> Reading:
         at = 0
@@ -113,6 +119,7 @@ class _Scanner:
                 self._kept_to = mark.end()
                 self._after_call = False
                 self._may_be_thought = False
+                self._is_offering = False
             case "echo":
                 return self._past(f"</{mark['tag']}>", mark.end())
             case "listing":
@@ -180,8 +187,16 @@ class _Scanner:
         found = self._text.find(closer, at)
         return len(self._text) if found < 0 else found + len(closer)
 
+    def _is_only_shown(self, start: int) -> bool:
+        """An offer covers every call after it, as it may have several steps."""
+        lead_in = self._text[max(start - _LEAD_IN_LENGTH, self._kept_to) : start]
+        self._is_offering = self._is_offering or bool(_OFFER.search(lead_in))
+        return self._is_offering or bool(_BLOCK_QUOTE.search(lead_in))
+
     def _take_out(self, start: int, end: int, calls: Collection[TextCall] = ()) -> int:
         """Keeps the text up to `start`, without the tags and fences that wrap a call."""
+        if calls and self._is_only_shown(start):
+            return end
         piece = self._text[self._kept_to : start]
         if self._after_call:
             piece = _CLOSERS.sub("", piece, count=1)

@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import subprocess
+import sys
+import threading
 
 import pytest
 
@@ -10,6 +13,7 @@ from agent.engine import Launch, open_session
 from agent.events import Delta
 from agent.ledger.database import Database
 from agent.settings.schema import Settings
+from tests.driver import model_flags
 from tests.models.helpers import ANTHROPIC, OPENAI, RESPONSES, run_as
 from tests.scripted import Provider, call, cut, fail, stall
 
@@ -62,12 +66,42 @@ async def test_a_request_in_flight_at_an_interrupt_is_booked(repo):
     assert result.cost > 0
 
 
+def test_a_request_in_flight_at_a_kill_is_booked_once_and_counts_against_the_day(farthing, repo):
+    farthing.configure(f'[models."{OPENAI}"]\nprices = {{ input = 1000, output = 1 }}')
+    arrived = threading.Event()
+
+    def model(_):
+        arrived.set()
+        return stall()
+
+    def booked():
+        farthing("ledger", "list")
+        return farthing.sql("SELECT turn_index, purpose, estimated, cost FROM ledger")
+
+    with Provider(model) as provider:
+        process = subprocess.Popen([sys.executable, "-m", "agent", "ask", "Look.", *model_flags(provider)])
+        try:
+            assert arrived.wait(60)
+            assert booked() == []
+        finally:
+            process.kill()
+            process.wait()
+
+    assert booked() == booked() == [(1, "lost", 1, pytest.approx(0.6, abs=0.4))]
+    cap = f"max_cost_per_day={booked()[0][-1] * 1.5}"
+    assert farthing.ask(["Done."], "--continue", "--set", cap).code == 3
+    resumed = farthing.ask(["Done."], "--continue", "--set", "max_cost_per_day=10")
+    assert resumed.events("usage")[0]["turn"] == 2
+
+
 @pytest.mark.parametrize(
     ("name", "before", "text", "runs"),
     [
         (OPENAI, 1, f"If you want, the call would be:\n```json\n{WRITE}\n```", False),
         (OPENAI, 1, f"If you want, the call would be:\n```\n<tool_call>{WRITE}</tool_call>\n```", False),
         (ANTHROPIC, 0, f"If you want, the call would be {WRITE}", False),
+        (OPENAI, 0, f"If you want, the call would be:\n```json\n{WRITE}\n```", False),
+        (OPENAI, 1, f"Shall I write new.py?\n<tool_call>{WRITE}</tool_call>", False),
         (OPENAI, 1, f"```json\n{WRITE}\n```", True),
         (OPENAI, 1, f"Writing it.\n<tool_call>{WRITE}</tool_call>", True),
         (OPENAI, 0, f"Writing it.\n```json\n{WRITE}\n```", True),

@@ -114,6 +114,10 @@ def test_bare_arguments_belong_to_the_call_that_is_announced(words, fence):
         "The parser drops the <think> tag. Fix line 3.",
         'It looks for "</think>", and fails without </think>.',
         f'{{"example": {CALL}}}',
+        f"If you'd like, I can search a.py:\n```json\n{CALL}\n```\nAnd then:\n```json\n{CALL}\n```",
+        f"The call would look like this:\n<tool_call>{CALL}</tool_call>",
+        f"I haven't run it, but here it is: {CALL}",
+        f"The log says:\n> {CALL}",
         '<tools>{"name": "run_test", "parameters": {"type": "object", "properties": {}}}</tools>',
         '  A set {1, 2} and a stray {"brace\n',
     ],
@@ -121,6 +125,13 @@ def test_bare_arguments_belong_to_the_call_that_is_announced(words, fence):
 def test_other_text_is_left_alone(text):
     reply = read(text)
     assert (reply.text, reply.calls) == (text, ())
+
+
+@pytest.mark.parametrize(
+    "before", ["Say if you want more. Searching:", f"> {CALL}\n\nSearching:", f"Shall I? {CALL}</think>"]
+)
+def test_an_earlier_offer_or_quote_does_not_stop_a_call(before):
+    assert summary(read(f"{before}\n{CALL}")) == [("search_symbol", {"name": "f"}, "")]
 
 
 @pytest.mark.parametrize("opener", ["<think>", ""])
