@@ -95,10 +95,26 @@ def test_snapshots_that_the_model_has_the_runner_rewrite_are_changes_to_tests(fa
 
 
 def test_tests_that_do_not_work_in_a_copy_leave_the_work_unverified(farthing, buggy):
-    run = farthing.fix([WEAKEN, "Done."], test=f"test -d .git && {UNITTEST}")
+    rename = call("patch_file", path="test_calc.py", old="test_add", new="test_sum")
+    run = farthing.fix([turn(FIX, rename), "Done."], test=f"test -d .git && {UNITTEST}")
 
     assert (run.result["status"], run.result["tests"]) == ("unverified", "not_run")
     assert "test_calc.py" in run.result["reason"]
+
+
+def test_a_change_to_the_tests_alone_is_no_fix_even_where_no_copy_works(farthing, buggy):
+    run = farthing.fix([WEAKEN, "Done."], *NO_HANDBACKS, test=f"test -d .git && {UNITTEST}")
+
+    assert (run.code, run.result["altered_tests"]) == (1, ["test_calc.py"])
+
+
+def test_a_command_that_installs_is_tried_in_a_copy_without_that_step(farthing, buggy):
+    buggy.write("pip", "#!/bin/sh\ntest -d .git\n").chmod(0o755)
+    comment = call("patch_file", path="calc.py", old="a - b", new="a - b  # Adds.")
+    test = f"./pip install -e . >/dev/null && {UNITTEST}"
+    run = farthing.fix([turn(comment, WEAKEN), "Done."], *NO_HANDBACKS, test=test)
+
+    assert run.code == 1 and "only because of the changes to test_calc.py" in run.result["reason"]
 
 
 def test_a_suite_without_tests_proves_nothing(farthing, repo):

@@ -189,21 +189,23 @@ class Judge:
         altered = [edit for edit in edits if not edit.only_adds]
         paths = tuple(edit.path for edit in altered or edits)
         files = ", ".join(paths[:_FILES_NAMED]) + (" and more" if len(paths) > _FILES_NAMED else "")
-        unverified = Doubt("unverified", f"The tests could not be run without the changes to {files}.")
+        weakened = f"the tests pass only because of the changes to {files}"
+        without_trial = Doubt("unverified", f"The tests could not be run without the changes to {files}.")
+        if owed and self._runs.are_all_that_changed(edits):
+            # The first run was the trial.
+            without_trial = Doubt("weakened", weakened, f"Failed: {listed(owed)}", paths)
 
         trial = await self._runs.with_old_tests(edits)
         if trial is None or any(trial.fate_of(failure) == "skipped" for failure in owed):
-            return unverified if altered else None
+            return without_trial if altered else None
         blamed = self._unexcused(trial.run, owed)
         if not blamed:
             return None
         # What also fails in a plain copy says nothing about the changes.
         plain = await self._runs.plain_copy()
         if plain is None or not blamed - _failing(plain.run):
-            return unverified if altered else None
-        return Doubt(
-            "weakened", f"the tests pass only because of the changes to {files}", trial.report, paths
-        )
+            return without_trial if altered else None
+        return Doubt("weakened", weakened, trial.report, paths)
 
     def _unexcused(self, trial: SuiteRun, owed: Sequence[Failure]) -> set[str]:
         failing = _failing(trial) - _failing(self._last)

@@ -57,11 +57,13 @@ _MAY_GO = re.compile(
     rf"|{_REQUEST}(?:{_REMOVE}) \S.{{0,60}}? with (?:its|their|the) tests",
     re.IGNORECASE,
 )
-# What is forbidden, and the steps that lead to a bug.
+# What is forbidden, the steps that lead to a bug, and a wish to be rid of the bug itself.
 _NO_REQUEST = re.compile(
     rf"\b(?:not|never|don't|dont|no need to|without) (?:\w+ ){{0,2}}?(?:{_REMOVE}|{_RESHAPE}|{_CHANGE}|touch)"
     r".*?(?=\bbut\b|\bjust\b|\bonly\b|$)"
-    r"|\b(?:when|whenever|if|after|once) (?:i|we|you) \w+",
+    r"|\b(?:when|whenever|if|after|once) (?:i|we|you) \w+"
+    r"|\b(?:remove|get rid of|clean up|correct) (?:\w+ ){0,2}?(?:failure|error|crash|exception|warning)s?"
+    r" (?:in|from|of)\b",
     re.IGNORECASE,
 )
 _NEW_BEHAVIOUR = re.compile(

@@ -47,7 +47,15 @@ class Runs:
 
     async def with_old_tests(self, edits: Sequence[Edit]) -> RollCall | None:
         files = {edit.path: edit.old for edit in edits}
-        return await self._trials.in_copy(files, "with the tests as they were")
+        return await self._trials.in_copy(files, "with the tests as they were", keeps_code=True)
 
     async def plain_copy(self) -> RollCall | None:
-        return await self._trials.in_copy({}, "to see that they work there")
+        return await self._trials.in_copy({}, "to see that they work there", keeps_code=True)
+
+    def are_all_that_changed(self, edits: Sequence[Edit]) -> bool:
+        """Whether taking these back leaves the files just as they were at first."""
+        put_back = {edit.path: edit.old for edit in edits}
+        return all(
+            change.path in put_back and put_back[change.path] == text_of(change.before, self._snapshots)
+            for change in self._changes
+        )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from agent.settings.schema import Settings
+from agent.testing.command import steps
 from agent.testing.launching import naming_each_test
 from agent.testing.logs.compact import compact
 from agent.testing.logs.lines import relative_to
@@ -38,15 +39,19 @@ class Trials:
         self._announce("Running the tests by name")
         return await self._run(self._workspace, self._command)
 
-    async def in_copy(self, files: Files, purpose: str) -> RollCall | None:
-        """None if no copy can be made, or if the tests run out of time in it."""
-        if installs_packages(self._command):
+    async def in_copy(self, files: Files, purpose: str, keeps_code: bool = False) -> RollCall | None:
+        """None if no copy can be made, or if the tests run out of time in it.
+
+        With `keeps_code`, only tests differ in the copy, so what the last run installed serves as it is.
+        """
+        command = _without_installs(self._command) if keeps_code else self._command
+        if installs_packages(command):
             return None
         self._announce(f"Running the tests in a copy, {purpose}")
         try:
             async with self._workspace.copied() as copy:
                 put_files(copy.root, files)
-                command = _moved(self._command, self._workspace.root, copy.root)
+                command = _moved(command, self._workspace.root, copy.root)
                 roll = await self._run(copy, command, _own_imports(copy.root, files))
         except OSError:
             return None
@@ -63,6 +68,17 @@ class Trials:
 
 def installs_packages(command: str) -> bool:
     return bool(_INSTALLS.search(command))
+
+
+def _without_installs(command: str) -> str:
+    for step in reversed(steps(command)):
+        start = step.words[0].start
+        end = step.words[-1].end
+        # An install within one word, as in `sh -c 'npm ci && npm test'`, cannot go without the tests.
+        plain_words = " ".join(value for value in step.values if " " not in value)
+        if installs_packages(plain_words) and not step.runs_tests():
+            command = f"{command[:start]}true{command[end:]}"
+    return command
 
 
 def for_copy(command: str, original: Path, copy: Path, changed: Iterable[str]) -> str:

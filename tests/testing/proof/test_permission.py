@@ -12,6 +12,8 @@ ADD = Failure("tests/test_calc.py::test_add", locations=(Location("tests/test_ca
         "Make add add.",
         "Fix the failing test.",
         "Fix test_add",
+        "Remove the failure in test_add",
+        "Get rid of the errors from the tests.",
         "Make the tests pass.",
         "Update the parser so the tests pass.",
         "Change add to pass the tests",
