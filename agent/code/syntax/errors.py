@@ -1,6 +1,7 @@
 """Syntax errors that an edit introduced."""
 
 import ast
+import csv
 import json
 import re
 import threading
@@ -8,7 +9,9 @@ import tomllib
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from io import StringIO
 from pathlib import PurePath
+from xml.parsers import expat
 
 from agent.code.syntax.languages import MAX_PARSED_BYTES, language_of
 
@@ -26,7 +29,8 @@ def new_syntax_error(name: str, before: str, after: str) -> str | None:
     """One line about an error that `after` has and `before` did not."""
     if max(len(before), len(after)) > MAX_PARSED_BYTES:
         return None
-    for check in _PARSERS.get(PurePath(name).suffix.lower(), ()):
+    path = PurePath(name.lower())
+    for check in _PARSERS.get(path.name) or _PARSERS.get(path.suffix, ()):
         error = _complaint(check, after)
         # A strict parser stops at the first error, so it can only judge a file that it accepted before.
         if error is None or not before.strip() or _complaint(check, before) is None:
@@ -94,7 +98,24 @@ def _yaml(text: str) -> None:
         raise SyntaxError(problem, ("", mark.line + 1 if mark else 1, 0, "")) from None
 
 
-# For each suffix, the strictest first.
+def _xml(text: str) -> None:
+    """Expat fetches no outside entity unless it is given a handler for that."""
+    try:
+        expat.ParserCreate().Parse(text, True)
+    except expat.ExpatError as error:
+        raise SyntaxError(expat.ErrorString(error.code), ("", error.lineno, 0, "")) from None
+
+
+def _csv(text: str) -> None:
+    rows = csv.reader(StringIO(text, newline=""), strict=True)
+    try:
+        for _ in rows:
+            pass
+    except csv.Error as error:
+        raise SyntaxError(str(error), ("", rows.line_num, 0, "")) from None
+
+
+# For each suffix or whole name, the strictest first.
 _PARSERS: dict[str, tuple[Callable[[str], object], ...]] = {
     ".py": (_python,),
     ".pyi": (_python,),
@@ -105,6 +126,11 @@ _PARSERS: dict[str, tuple[Callable[[str], object], ...]] = {
     ".toml": (tomllib.loads,),
     ".yaml": (_yaml,),
     ".yml": (_yaml,),
+    ".csv": (_csv,),
+    ".ndjson": (_json_lines,),
+    **dict.fromkeys((".xml", ".svg", ".xsd", ".xaml", ".plist", ".csproj"), (_xml,)),
+    **dict.fromkeys((".geojson", ".webmanifest", "composer.lock", "pipfile.lock"), (json.loads,)),
+    **dict.fromkeys(("pipfile", "cargo.lock", "poetry.lock", "uv.lock"), (tomllib.loads,)),
 }
 
 

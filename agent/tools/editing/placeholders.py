@@ -28,9 +28,15 @@ _PHRASE = re.compile(
     rf"|(?:unchanged|same as before|omitted for brevity)(?: {_CODE})?\W*$"
     r")"
 )
+_SAYS_NOTHING_CHANGED = re.compile(
+    r"\b(?:unchanged|unmodified|untouched|omitted|not shown|snip(?:ped)?|no changes?|(?:stay|remain)s? the same"
+    rf"|as (?:before|they are|they were)|keep the rest|(?:previous|original|existing) {_CODE})\b",
+    re.IGNORECASE,
+)
 _LONGEST_REMARK = 160
 # Bare dots are also a comment, or a stub's body, so they count only where this many lines vanish.
 _TELLING_LOSS = 3
+_LARGE_LOSS = 10
 
 
 def refuse_placeholders(name: str, old: str, new: str) -> None:
@@ -44,11 +50,18 @@ def refuse_placeholders(name: str, old: str, new: str) -> None:
         for line in new_lines
         if line.strip() not in known and (_is_remark(line) or (has_shrunk and _is_bare_dots(name, line)))
     }
-    if not suspects:
+    may_end_in_excuse = len(old_lines) - len(new_lines) >= _LARGE_LOSS and any(
+        _is_excuse(line) for line in new_lines if line.strip() not in known
+    )
+    if not (suspects or may_end_in_excuse):
         return
     for run in changed_runs(old_lines, [line.strip() for line in new_lines]):
         removes_code = any(not _COMMENT.match(line) for line in old_lines[run.old_start : run.old_end])
-        found = [line for line in new_lines[run.new_start : run.new_end] if line in suspects]
+        added = new_lines[run.new_start : run.new_end]
+        found = [line for line in added if line in suspects]
+        # A real comment has code after it. One that stands last, where much has gone, stands for that.
+        if may_end_in_excuse and run.old_end - run.old_start - len(added) >= _LARGE_LOSS:
+            found += filter(_is_excuse, added[-1:])
         if found and (removes_code or has_shrunk):
             raise ToolError(
                 f'"{found[0].strip()}" would replace real lines, so it was not written. '
@@ -69,6 +82,11 @@ def _is_remark(line: str) -> bool:
         return False
     is_sentence = " " in words or bool(comment)
     return bool(_PHRASE.match(words) or (is_sentence and _DOTS.search(words) and _LOOSE_WORDS.search(words)))
+
+
+def _is_excuse(line: str) -> bool:
+    comment = _COMMENT.match(line.strip())
+    return bool(comment and len(line) <= _LONGEST_REMARK and _SAYS_NOTHING_CHANGED.search(comment[1]))
 
 
 def _is_bare_dots(name: str, line: str) -> bool:

@@ -46,3 +46,22 @@ def test_a_placeholder_is_refused_only_where_it_replaces_something(line):
 @pytest.mark.parametrize("line", REAL_LINES)
 def test_real_code_and_comments_may_replace_lines(line):
     refuse_placeholders("a.py", CODE, f"start()\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "# f1 to f29 remain the same",
+        "# TODO: keep the rest of the functions",
+        "// [previous code]",
+        "# No changes below this line",
+        "/* (other functions not shown) */",
+        "# Return the input unchanged",
+    ],
+)
+def test_a_vaguer_comment_is_refused_only_if_it_stands_last_where_much_has_gone(line):
+    long_code = CODE + "".join(f"more({n})\n" for n in range(20))
+    with pytest.raises(ToolError, match="would replace real lines"):
+        refuse_placeholders("a.py", long_code, f"start()\n{line}\n")
+    refuse_placeholders("a.py", long_code, f"start()\n{line}\nfinish()\n")
+    refuse_placeholders("a.py", CODE, f"start()\n{line}\n")
