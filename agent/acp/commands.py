@@ -12,8 +12,11 @@ from agent.events import Result
 from agent.ledger.reports.document import Remark, Table
 from agent.ledger.reports.markdown import as_markdown
 from agent.ledger.reports.review import review_markdown
+from agent.testing.logs.lines import without_escapes
 
 _REACH: dict[str, Reach] = {"": "both", "files": "files", "conversation": "conversation"}
+_JOB_LINES = 100
+_JOBS_ADVICE = "Send /jobs NUMBER for its output, or /jobs stop NUMBER, or /jobs stop all."
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,31 @@ async def _name(session: Session, name: str) -> str:
     return as_markdown([Remark(f"Named {session.summary().name}.")])
 
 
+async def _jobs(session: Session, words: str) -> str:
+    match words.split():
+        case []:
+            jobs = session.jobs.all
+        case ["stop", which]:
+            jobs = await session.jobs.stop(which)
+        case [number] if number != "stop":
+            job = session.jobs.find(number)
+            last_lines = without_escapes(job.output.recent()).splitlines()[-_JOB_LINES:]
+            # Indented, they are a block of code that nothing in them can end.
+            output = "".join(f"\n    {line:.500}" for line in last_lines)
+            return f"Job {job.number}: {job.status}\n{output}"
+        case _:
+            raise UsageError(_JOBS_ADVICE)
+    if not jobs:
+        return "No job is running."
+    rows = [(str(job.number), clip(job.command, 80), job.status) for job in jobs]
+    return as_markdown([Table("Background jobs", ("No.", "Command", "State"), rows, (1, 2), _JOBS_ADVICE)])
+
+
 COMMANDS = {
     "review": Command("Review the uncommitted changes, or a branch", "base branch", _review),
     "rewind": Command("Go back to an earlier message", "number [files|conversation]", _rewind),
     "name": Command("Name this session", "name", _name),
+    "jobs": Command("List, read or stop background jobs", "[stop] number", _jobs),
 }
 
 

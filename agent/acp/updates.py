@@ -29,7 +29,7 @@ from agent.events import (
     UserMessage,
 )
 from agent.ledger.reports.review import review_markdown
-from agent.permissions.requests import ApprovalRequest
+from agent.permissions.requests import ApprovalRequest, RunCommand
 from agent.tools.editing.unified import read_diff
 
 Update = (
@@ -103,7 +103,10 @@ class Translator:
         # The runtime's own test run is no call of the model's.
         about = self._about(self._running[request.call.id]) if request.call else self._about_check()
         diffs = self._diffs(request.detail) if request.effect == "write" else []
-        return schema.ToolCallUpdate(**about, status="pending", content=diffs or [_verbatim(request.detail)])
+        content = diffs or [_verbatim(request.detail)]
+        if isinstance(request.action, RunCommand) and request.action.manner:
+            about["title"] = f"Run {request.action.manner}: {request.detail:.100}"
+        return schema.ToolCallUpdate(**about, status="pending", content=content)
 
     def _speech(self, event: Delta | Reply) -> Iterator[Update]:
         if isinstance(event, Delta):

@@ -77,6 +77,9 @@ budget_options = _together(
 guard_options = _together(
     click.option("--approve", type=click.Choice(["ask", "edits", "all"]), help="What needs no approval."),
     click.option("--allow", multiple=True, metavar="GLOB", help="Allow commands that match."),
+    click.option(
+        "--allow-network", multiple=True, metavar="GLOB", help="Allow commands that match, with the network."
+    ),
     click.option("--deny", multiple=True, metavar="GLOB", help="Refuse commands that match."),
     click.option("--protect", multiple=True, metavar="GLOB", help="Make files that match read-only."),
 )

@@ -171,6 +171,7 @@ class Controls:
         unconfined = Workspace(
             self._runtime.workspace.root, self.settings.model_copy(update={"sandbox": "off"})
         )
+        unconfined.shell.jobs = self._runtime.workspace.shell.jobs
         outcome = await run_for_user(replace(self._runtime.tool_context(), workspace=unconfined), command)
         heading = phrases("notices")["user_command"].format(command=command)
         self._recorder.deliver(Observation("command", outcome.under(heading)))

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -53,6 +54,7 @@ class Session:
         self._loop: Loop | None = None
         self.id = runtime.recorder.session
         self.root = runtime.workspace.root
+        self.jobs = runtime.workspace.shell.jobs
         self.transcript = runtime.recorder.transcript
         """The conversation as the model sees it. It is for reading only."""
         self.controls = Controls(runtime, self._requester)
@@ -95,6 +97,10 @@ class Session:
         finally:
             self._loop = None
         close_unanswered(self._recorder)
+        if self.transcript.configured.kind != "chat":
+            # Nobody is there to use them, and the result must be the last word.
+            with suppress(asyncio.CancelledError):
+                await self.jobs.aclose()
         result = report(self._runtime, stop, loop.answer, loop.workflow.last_check, budget)
         result = replace(result, seconds=time.monotonic() - started)
         self._recorder.emit(result)

@@ -52,7 +52,7 @@ async def run_alone(
         recorder = Recorder(database, "", root, workspace.redact, lambda _: None)
         recorder.emit(configure("chat", ModelProfile(""), policy, select(["all"])))
         recorder.emit(Reply(1, "", (call,)))
-        async with aclosing(Servers(settings, root)) as servers:
+        async with aclosing(Servers(settings, root)) as servers, aclosing(workspace.shell):
             runtime = Runtime(recorder, workspace, settings, suite, gate, servers)
             await CallRunner(runtime, Budget(policy, settings, lambda: 0.0)).run([call])
     step = recorder.transcript.newest

@@ -82,6 +82,8 @@ class _Opener:
         self._workspace = Workspace(root, self._settings)
         self.servers = Servers(self._settings, root, self._warn)
         self.cleanup = AsyncExitStack()
+        self.cleanup.push_async_callback(self._workspace.shell.aclose)
+        self._workspace.shell.jobs.tell_user = self._warn
 
     async def open(self, session_id: str, approver: Approver | None) -> Session:
         workspace = self._workspace

@@ -3,17 +3,19 @@
 import asyncio
 import glob
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from agent.core.errors import ToolError
 from agent.core.hints import hint
 from agent.events import Call
+from agent.permissions.network import NetworkRules
 from agent.permissions.requests import (
     Action,
     ApprovalRequest,
     Approver,
     EditFiles,
+    ReadPage,
     Ruling,
     RunCommand,
     RunTests,
@@ -56,6 +58,8 @@ class Gate:
         self._hides_files = bool(settings.hide)
         self._allowed_edits = paths.globs(settings.allow_edits, "allow_edits")
         self._asked_edits = paths.globs(settings.ask_edits, "ask_edits")
+        self._network = NetworkRules(settings)
+        self._one_page_at_a_time = asyncio.Lock()
         self._allowed_kinds = set() if self.mode == "ask" else {_EDITS, _TESTS}
 
     @property
@@ -68,6 +72,8 @@ class Gate:
             subject = call.name if call else "That"
             raise ToolError(f"{subject} is not available: this is read-only work. Read, search and answer.")
         await asyncio.to_thread(self._refuse_denied, action)
+        if isinstance(action, RunCommand) and action.network and await self._ask_for_network(action, call):
+            return
         if ruling == "ask" or await asyncio.to_thread(self._must_ask, action):
             await self.confirm(action, call)
             return
@@ -76,6 +82,29 @@ class Gate:
         needs = await asyncio.to_thread(self._needs, action)
         if needs:
             await self._ask(ApprovalRequest(action, call, _scope(needs)), needs)
+
+    async def admit_page(self, page: ReadPage, call: Call | None = None) -> None:
+        """The same for a web page. Reading one changes nothing, so read-only work may ask too."""
+        self._refuse_denied(page)
+        # Pages are read together, and the answer about one may settle the next.
+        async with self._one_page_at_a_time:
+            if self._must_ask(page):
+                await self.confirm(page, call)
+            elif not self._network.allows_host(page.host):
+                if self._approver is None:
+                    raise _no_network(f"reading {page.host}", "--allow-host")
+                if await self._ask(ApprovalRequest(page, call, f"pages of {page.host}"), []):
+                    self._network.allow_host(page.host)
+
+    async def _ask_for_network(self, action: RunCommand, call: Call | None) -> bool:
+        """Whether the user was asked and agreed. If a rule allows the network, nobody is asked."""
+        if await asyncio.to_thread(self._network.allows_command, action.command):
+            return False
+        if self._approver is None:
+            raise _no_network("the network for this command", "--allow-network")
+        if await self._ask(ApprovalRequest(action, call, "this command, with the network"), []):
+            self._network.allow_command(action.command)
+        return True
 
     async def confirm(self, action: Action, call: Call | None) -> None:
         """Asks the user, whatever is allowed."""
@@ -114,6 +143,8 @@ class Gate:
                 return self._needs_kind(_EDITS)
             case RunTests():
                 return self._needs_kind(_TESTS) if self._command_needs(action.command) else []
+            case RunCommand(network=True):
+                return self._command_needs(action.command, self._network.command_globs)
             case RunCommand():
                 return self._command_needs(action.command)
             case UseService():
@@ -127,10 +158,10 @@ class Gate:
             return []
         return [_Need(f"`{text:.80}`", lasting_glob)]
 
-    def _command_needs(self, text: str) -> list[_Need]:
+    def _command_needs(self, text: str, also_allowed: Sequence[str] = ()) -> list[_Need]:
         # A rule that spells out the whole command has no wildcard for anything to hide behind.
         exact = glob.escape(text.strip())
-        if exact in self._allowed_globs:
+        if exact in self._allowed_globs or exact in also_allowed:
             return []
         script = parse(text)
         if not script.understood:
@@ -138,6 +169,8 @@ class Gate:
         plain_edits = count_plain_edits(script.commands, self._paths)
         needs = []
         for index, command in enumerate(script.commands):
+            if first_match(str(command), also_allowed):
+                continue
             missing = self._needs_glob(str(command), routine_glob(command) or exact)
             if missing and index < plain_edits:
                 missing = self._needs_kind(_EDITS)
@@ -158,7 +191,8 @@ class Gate:
             return False
         return not redirection.writes or first_match(f"> {name}", self._allowed_globs) is not None
 
-    async def _ask(self, request: ApprovalRequest, needs: list[_Need]) -> None:
+    async def _ask(self, request: ApprovalRequest, needs: list[_Need]) -> bool:
+        """Returns if the user agrees, and says whether they mean it for the rest of the session."""
         if self._approver is None:
             raise self._nobody_to_ask(needs)
         self.on_question(request)
@@ -169,6 +203,7 @@ class Gate:
         if answer.always:
             self._allowed_globs += [need.glob for need in needs if need.glob]
             self._allowed_kinds.update(need.subject for need in needs if not need.glob)
+        return answer.always
 
     def _nobody_to_ask(self, needs: list[_Need]) -> ToolError:
         subjects = ", ".join(need.subject for need in needs[:3])
@@ -179,6 +214,10 @@ class Gate:
         if _EDITS in self._allowed_kinds:
             return ToolError(message, hint("do_without_commands"))
         return ToolError(f"{message} Use the read and search tools.")
+
+
+def _no_network(subject: str, flag: str) -> ToolError:
+    return ToolError(f"Denied: nobody is here to approve {subject} (it takes {flag}). Go on without it.")
 
 
 def _words(command: str) -> list[str]:

@@ -24,10 +24,19 @@ class RunCommand:
     """To run a line of shell."""
 
     command: str
+    background: bool = False
+    network: bool = False
+    """It is to have the network, which the sandbox withholds from other commands."""
 
     @property
     def detail(self) -> str:
         return self.command
+
+    @property
+    def manner(self) -> str:
+        """How it would run, in words for the user. Empty for an ordinary command."""
+        ways = {"in the background": self.background, "with the network": self.network}
+        return ", ".join(words for words, applies in ways.items() if applies)
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,13 @@ class UseService:
     @property
     def detail(self) -> str:
         return f"{self.name} {self.arguments}"
+
+
+@dataclass(frozen=True)
+class ReadPage(UseService):
+    """To read a web page. Its address stands in `arguments`."""
+
+    host: str
 
 
 Ruling = Literal["allow", "ask"]

@@ -19,7 +19,10 @@ from agent.settings.trust import is_harmless, is_trusted
 
 _PREFIX = "FARTHING_"
 _FLAG = "flag"
-_ACCUMULATING = {"allow", "ask", "deny", "allow_edits", "ask_edits", "protect", "hide", "hooks"}
+_ACCUMULATING = {
+    *("allow", "ask", "deny", "allow_edits", "ask_edits", "protect", "hide", "hooks"),
+    *("allow_network", "allow_hosts", "allow_private_hosts"),
+}
 _TABLES = {key for key, about in Settings.model_fields.items() if isinstance(about.default, dict)}
 # A layer adds to these keys, where it replaces any other.
 _COMBINED = _ACCUMULATING | _TABLES

@@ -76,6 +76,8 @@ class Declaration:
     """For a tool that writes: what it would answer, with nothing written. The diff needs permission."""
     reads_without: str | None = None
     """A call without this argument only reads, whatever the tool's effect."""
+    runs_nothing: Callable[[Call], bool] = lambda call: False
+    """Such a call concerns only the session's own state, so it needs no permission."""
     steps: Callable[[Call], list[Call]] | None = None
     """For a tool that stands for other calls. The engine runs those first."""
     is_useful: Callable[[Setup], bool] = lambda setup: True

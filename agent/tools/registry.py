@@ -70,6 +70,8 @@ class Tool:
         deciding = self.declaration.reads_without
         if deciding and not call.arguments.get(deciding):
             return replace(self.traits, effect="read")
+        if self.declaration.runs_nothing(call):
+            return replace(self.traits, effect="state")
         return self.traits
 
     def schema(self, policy: Policy) -> dict[str, Any]:

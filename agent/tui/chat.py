@@ -100,6 +100,7 @@ class Chat:
             previous_scope = self._session_scope
             self._session_scope = scope.pop_all()
             self._session = session
+            session.jobs.on_change = self._count_jobs
             opened = True
         await previous_scope.aclose()
         self.warn(session.controls.resume_warnings())
@@ -174,6 +175,10 @@ class Chat:
             steering = self.inbox.steering
             steering.remove(event.text if event.text in steering else steering[0])
             self.screen.activity.show_queue(self.inbox.messages)
+
+    def _count_jobs(self) -> None:
+        if not self.closing:
+            self.screen.meter.running_jobs = len(self.session.jobs.running)
 
     def _leave(self, session: Session) -> None:
         if session.discard_if_unused():

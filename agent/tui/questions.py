@@ -9,14 +9,18 @@ from pydantic_core import to_jsonable_python
 
 from agent.core.errors import UsageError
 from agent.engine import Rewrite
-from agent.permissions.requests import Answer, ApprovalRequest, RunCheck, RunTests
+from agent.permissions.requests import Answer, ApprovalRequest, ReadPage, RunCheck, RunCommand, RunTests
 from agent.settings.load import Loaded, load_settings
 from agent.settings.locations import REPOSITORY_CONFIG
 from agent.settings.trust import grant, grant_setup
 from agent.tui.screen import ChatScreen
 from agent.tui.text import coloured, lines, shown
 
-_RUN_TITLES: dict[type, str] = {RunTests: "Run the tests?", RunCheck: "Run this check?"}
+_RUN_TITLES: dict[type, str] = {
+    RunTests: "Run the tests?",
+    RunCheck: "Run this check?",
+    ReadPage: "Read this page?",
+}
 
 
 async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
@@ -25,6 +29,8 @@ async def approve(screen: ChatScreen, request: ApprovalRequest) -> Answer:
         body = coloured(request.detail.removesuffix("\n").split("\n"))
     else:
         title = _RUN_TITLES.get(type(request.action), "Run this?")
+        if isinstance(request.action, RunCommand) and request.action.manner:
+            title = f"Run this {request.action.manner}?"
         body = shown(request.detail)
     choices = {"y": "Yes, once", "a": f"Always in this session: {request.scope:.200}", "n": "No, and say why"}
     key, reason = await screen.ask(title, body, choices, explained="n")

@@ -62,6 +62,8 @@ class Workspace:
             # What was learnt about secrets and the sandbox holds for the copy too.
             copy.shell.redactor = self.redactor
             copy.shell.unconfined_reason = self.shell.unconfined_reason
+            # The tests may need a server that runs as a job.
+            copy.shell.private_network = self.shell.private_network
             yield copy
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

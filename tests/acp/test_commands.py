@@ -2,7 +2,7 @@
 
 from tests.acp.test_server import Editor, serving, text
 from tests.driver import FIX
-from tests.scripted import Provider
+from tests.scripted import Provider, call
 
 
 async def test_an_editor_reviews_forks_rewinds_and_lists(buggy):
@@ -24,3 +24,18 @@ async def test_an_editor_reviews_forks_rewinds_and_lists(buggy):
             listed = (await server.list_sessions(cwd=cwd)).sessions
             titles = [(each.session_id, each.title) for each in listed]
             assert titles == [(fork, "What does it do?"), (first, "[adding] Fix add.")]
+
+
+async def test_an_editor_approves_lists_and_stops_a_job(buggy, monkeypatch):
+    monkeypatch.setenv("FARTHING_SANDBOX", "off")
+    editor = Editor("allow_once")
+    watch = call("run_command", command="sleep 60", background=True, timeout=0.01)
+    with Provider([watch, "It runs."]) as provider:
+        async with serving(editor, provider) as server:
+            session = (await server.new_session(cwd=str(buggy.root), mcp_servers=[])).session_id
+            for words in ("Start it.", "/jobs", "/jobs 1", "/jobs stop all"):
+                await server.prompt(session, [text(words)])
+
+    assert editor.questions[0].title == "Run in the background: sleep 60"
+    assert "| 1 | sleep 60 | running |" in editor.said() and "Job 1: running" in editor.said()
+    assert "| 1 | sleep 60 | stopped before it finished |" in editor.said()

@@ -57,4 +57,4 @@ def test_a_name_is_noticed(source):
 def test_agent_tool_alone_lists_every_tool(farthing):
     listed = [json.loads(line) for line in farthing("tool", "--json").out.splitlines()]
     assert [row["tool"] for row in listed] == list(all_tools())
-    assert "run_command(command, timeout)  [shell]" in farthing("tool").out
+    assert "run_command(command, timeout, background, network)  [shell]" in farthing("tool").out

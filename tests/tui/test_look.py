@@ -1,6 +1,7 @@
 """Pictures of a recorded session. After a deliberate change, renew them with --snapshot-update."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,7 +27,7 @@ from agent.events import (
 from agent.ledger.database import Database
 from agent.ledger.journal import append
 from agent.permissions.plan_mode import plan_notice
-from agent.permissions.requests import ApprovalRequest, EditFiles
+from agent.permissions.requests import ApprovalRequest, EditFiles, RunCommand
 from agent.settings.load import load_settings
 from agent.tui.app import FarthingApp
 from agent.tui.questions import approve
@@ -174,6 +175,40 @@ def test_reviews_and_rewinds(snap_compare, repo, home, monkeypatch, screen):
             await user.sends("/rewind 1")
             await user.answers("before message 1?")
             await user.sees("Esc cancels")
+
+    with Provider(window=32768, server="vllm") as provider:
+        loaded = load_settings(repo.root, {"api_base": provider.url})
+        app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
+        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+
+
+def test_jobs_and_the_network(snap_compare, repo, home, monkeypatch):
+    monkeypatch.setattr("agent.tui.entries.__version__", "1.0")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    (home / "config.toml").write_text('sandbox = "off"\n' + PRICES)
+    session = record(repo.root)
+    states = [
+        ("npm run dev -- --port 3000", "running on port 3000 in the sandbox", True, False),
+        ("python -m shop.worker", "exit 1", False, True),
+        ("tsc --watch", "stopped before it finished", False, False),
+    ]
+
+    async def prepare(pilot):
+        user = User(pilot, None)
+        await user.sees("tests pass")
+        await user.rests()
+        jobs = user.app.driver.chat.session.jobs
+        for number, (command, status, is_running, has_failed) in enumerate(states, 1):
+            about = {"command": command, "status": status, "is_running": is_running, "has_failed": has_failed}
+            jobs.all.append(SimpleNamespace(number=number, **about))
+        jobs.on_change()
+        await user.does("/jobs")
+        await user.sees("/jobs stop all")
+        jobs.all.clear()
+        install = RunCommand("pip install flask", network=True)
+        request = ApprovalRequest(install, None, "this command, with the network")
+        user.app.asked = asyncio.create_task(approve(user.app.chat_screen, request))
+        await user.answers("Run this with the network?")
 
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})

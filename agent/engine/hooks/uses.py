@@ -98,7 +98,8 @@ def edit_use(call: Call, edit: FileEdit, root: Path) -> Use:
 
 def action_use(call: Call, action: Action) -> Use:
     if isinstance(action, RunCommand):
-        return Use("Bash", {"command": action.command}, call.name)
+        manner = {"run_in_background": True} if action.background else {}
+        return Use("Bash", {"command": action.command, **manner}, call.name)
     if isinstance(action, UseService) and action.name.startswith(_SERVICE):
         server, _, tool = action.name.removeprefix(_SERVICE).partition(".")
         return Use(f"mcp__{server}__{tool}", json.loads(action.arguments), call.name)

@@ -15,12 +15,14 @@ def runs_tests(action: Action, test_command: str | None) -> bool:
     if isinstance(action, RunTests):
         # A filter that has the runner rewrite its snapshots is the model's way of changing them.
         return not updates_expectations(action.command.replace(test_command or "", ""))
-    return isinstance(action, RunCommand) and action.command.strip() == test_command
+    if not isinstance(action, RunCommand) or action.background:
+        return False
+    return action.command.strip() == test_command
 
 
 def plainly_edited(action: Action, paths: Paths) -> list[str]:
     """The files and folders that a command moves or removes, if that is all that it does."""
-    if not isinstance(action, RunCommand):
+    if not isinstance(action, RunCommand) or action.background:
         return []
     try:
         script = parse(action.command)

@@ -174,6 +174,7 @@ class ChangeTracker:
         root = self._workspace.root
         sandbox = self._workspace.shell.last_sandbox
         works_alone = self._workspace.settings.command_changes == "ours"
+        works_alone = works_alone and not self._workspace.shell.had_company
         return Witnesses(
             watch.evidence(),
             could_not_write=lambda name: sandbox is not None and sandbox.kept_read_only(root / name),
@@ -204,7 +205,8 @@ class ChangeTracker:
         if record.has_work:
             self._suite.files_changed(record.uncertain)
         if record.others:
-            self._warn(f"Changed by someone else meanwhile, and left alone: {listed(record.others)}")
+            who = "a background job or someone else" if self._workspace.shell.had_company else "someone else"
+            self._warn(f"Changed by {who} meanwhile, and left alone: {listed(record.others)}")
         if record.uncertain:
             names = listed([change.path for change in record.uncertain])
             self._warn(f"Not known to be the agent's changes ({doubt}), so not undone or committed: {names}")

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from agent.core.errors import UsageError
 from agent.engine import find_skills
 from agent.tui.chat import Chat
-from agent.tui.commands import changing, history, looking
+from agent.tui.commands import changing, history, jobs, looking
 from agent.tui.text import ACCENT, lines, shown
 
 # A message may well begin with a path, such as /usr/bin/env.
@@ -38,7 +38,7 @@ class Command:
     action: Callable[[Chat, str], Awaitable[None]]
     argument: str = ""
     at_once: bool = False
-    """It changes nothing in the session, so it need not wait for a run to end."""
+    """It changes nothing in the conversation, so it need not wait for a run to end."""
 
     async def call(self, chat: Chat, text: str) -> None:
         words = text.split(maxsplit=1)
@@ -69,6 +69,7 @@ _COMMANDS = (
     Command("compact", "fold old steps now", changing.compact),
     Command("budget", "cap each message: $0.50, 200k or off", changing.budget, "[CAP]"),
     Command("diff", "the session's changes", looking.diff, at_once=True),
+    Command("jobs", "background jobs: list, read one, or stop", jobs.jobs, "[[stop] N]", at_once=True),
     Command("review", "review the uncommitted changes, or a branch", changing.review, "[BASE]"),
     Command("commit", "commit the agent's changes, with a proposed message", changing.commit, "[MESSAGE]"),
     Command("undo", "take back the changes since your last message", changing.undo),
@@ -86,7 +87,7 @@ _COMMANDS = (
 _BUILT_IN = {command.name: command for command in _COMMANDS}
 _OTHER_NAMES = {"exit": "quit", "clear": "new"}
 # Users had skills with these names before there were such commands.
-_YIELD_TO_SKILLS = ("review", "rewind", "fork", "name")
+_YIELD_TO_SKILLS = ("review", "rewind", "fork", "name", "jobs")
 
 
 def summaries(root: Path) -> dict[str, str]:

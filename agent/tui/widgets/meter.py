@@ -33,11 +33,14 @@ class Meter(Widget):
 
     DEFAULT_CSS = "Meter { height: 1; padding: 0 1; text-wrap: nowrap; }"
     reading: reactive[Reading | None] = reactive(None)
+    running_jobs = reactive(0)
 
     def render(self) -> Content:
         if (reading := self.reading) is None:
             return shown("no model yet", MUTED)
         mode = shown("PLAN ", f"bold {ACCENT}") if reading.planning else Content()
+        if self.running_jobs:
+            mode += shown(f"{self.running_jobs} job{'s' * (self.running_jobs > 1)}", ACCENT) + _SEPARATOR
         policy = _SEPARATOR + shown(reading.policy, MUTED)
         # Words give way before figures do, then the model's name, then the policy's.
         for roomy in (True, False):

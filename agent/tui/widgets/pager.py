@@ -29,14 +29,15 @@ class Pager(ModalScreen[None]):
     """
     BINDINGS = [Binding("escape,q", "dismiss"), Binding("c", "copy")]
 
-    def __init__(self, title: str, text: str, is_diff: bool = False):
+    def __init__(self, title: str, text: str, is_diff: bool = False, from_end: bool = False):
         super().__init__()
         self._heading = title
         self._text = text
         self._is_diff = is_diff
+        self._from_end = from_end
 
     def compose(self) -> ComposeResult:
-        log = Log(highlight=self._is_diff, auto_scroll=False)
+        log = Log(highlight=self._is_diff, auto_scroll=self._from_end)
         if self._is_diff:
             log.highlighter = _DiffColours(self.app.theme_variables)
         log.border_title = shown(self._heading)

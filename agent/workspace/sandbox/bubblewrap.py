@@ -5,12 +5,13 @@ import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
+from agent.core.hints import hint
 from agent.settings.load import expand
 from agent.settings.locations import REPOSITORY_CONFIG, cache_folder, config_folder, state_folder
 from agent.settings.schema import Settings
@@ -28,13 +29,15 @@ _NO_NETWORK = re.compile(
     r"|failure in name resolution|(?:not|n't) resolve (?:host|proxy)|UnknownHostException"
     r"|(?:Failed|n't) (?:to )?connect"
 )
+_OWN_ADDRESS = re.compile(r"localhost|127\.0\.0\.1|::1\b")
+_REFUSED_CONNECTION = re.compile(r"[Cc]onnection refused|ECONNREFUSED")
 
 
-def _isolation(settings: Settings) -> list[str]:
+def _isolation(own_network: bool) -> list[str]:
     arguments = ["bwrap", "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
     if os.geteuid() == 0:  # Root could undo the mounts, but must still reach a checkout that is not its own.
         arguments += ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
-    if not settings.sandbox_network:
+    if own_network:
         arguments.append("--unshare-net")
     return [*arguments, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
 
@@ -47,7 +50,10 @@ def why_unavailable(settings: Settings) -> str | None:
         return "bubblewrap is not installed. For a sandbox, run `apt install bubblewrap` or the like"
     try:
         probe = subprocess.run(
-            [*_isolation(settings), "true"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+            [*_isolation(not settings.sandbox_network), "true"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap does not work here ({error})"
@@ -58,7 +64,19 @@ def why_unavailable(settings: Settings) -> str | None:
 
 
 class Sandbox:
-    def __init__(self, paths: Paths, settings: Settings, read_only: bool = False):
+    """What one command may write, see and reach."""
+
+    def __init__(
+        self,
+        paths: Paths,
+        settings: Settings,
+        read_only: bool = False,
+        network: bool = False,
+        is_job: bool = False,
+    ):
+        self._has_network = network or settings.sandbox_network
+        self._is_job = is_job
+        self._is_with_jobs = False
         self._paths = paths
         self._read_only = read_only
         self._settings = settings
@@ -66,8 +84,15 @@ class Sandbox:
         self._mounts: dict[Path, _Access] = {}
 
     @contextmanager
-    def prefix(self, secret_files: Iterable[str]) -> Iterator[list[str]]:
-        """What to put before a command's arguments. It holds until the block ends."""
+    def prefix(self, secret_files: Iterable[str], entry: Sequence[str] = ()) -> Iterator[list[str]]:
+        """What to put before a command's arguments. It holds until the block ends.
+
+        `entry` leads into the loopback that the session's jobs share, if there is one.
+        """
+        if self._has_network:
+            entry = ()
+        self._is_with_jobs = bool(entry)
+        isolation = [*entry, *_isolation(own_network=not (self._has_network or entry))]
         root = self._paths.root
         git = GitLayout.find(root)
         with ExitStack() as cleanup:
@@ -77,7 +102,7 @@ class Sandbox:
             self._hidden = [path for path, access in mounts.items() if access == "none"]
             arguments = [word for path in sorted(mounts) for word in _mount(path, mounts[path])]
             sealed = (word for path in self._hidden if path.is_dir() for word in ("--remount-ro", str(path)))
-            yield [*_isolation(self._settings), *arguments, *sealed, *stand_in, "--chdir", str(root), "--"]
+            yield [*isolation, *arguments, *sealed, *stand_in, "--chdir", str(root), "--"]
 
     def _reserve(self, git: GitLayout | None, cleanup: ExitStack) -> None:
         """Only what exists can be mounted, so a command could otherwise be the one to create these."""
@@ -104,6 +129,8 @@ class Sandbox:
         logins = [name for name in secret_files if is_login_file(name) and paths.is_secret(name)]
         if git:
             read_only += git.steering_files()
+            # What steers git and cannot be reserved is removed when a command ends. A job may never end.
+            read_only += [git.store] if self._is_job else []
             logins = list(git.untracked(logins))
         hidden = _existing([*hidden_places(), *(root / name for name in logins)])
         hidden = [path for path in hidden if not any(place.is_relative_to(path) for place in writable)]
@@ -123,18 +150,28 @@ class Sandbox:
         nearest = next((place for place in (path, *path.parents) if place in self._mounts), None)
         return nearest is not None and self._mounts[nearest] == "read"
 
+    def withheld_network(self, output: str) -> bool:
+        return not self._has_network and _NO_NETWORK.search(output) is not None
+
     def explain(self, output: str) -> str:
         """What to tell the user about a failed command, if the sandbox may be the cause."""
-        if output.startswith("bwrap: "):
+        if output.startswith(("bwrap: ", "nsenter: ")):
             return 'The sandbox failed to start. The setting sandbox = "off" runs commands without it.'
+        if self._is_job and _REFUSED_WRITE.search(output) and ".git/" in output:
+            return "A background job cannot write to git's folder. Run this in the foreground."
         if _REFUSED_WRITE.search(output):
             return (
                 "The sandbox allows writes only to the repository (not protected files, settings, or git's "
                 "hooks and config), temporary folders and caches. The setting sandbox_writable adds folders."
             )
-        if not self._settings.sandbox_network and _NO_NETWORK.search(output):
+        is_local = _OWN_ADDRESS.search(output) or _REFUSED_CONNECTION.search(output)
+        if self._is_with_jobs and is_local and self.withheld_network(output):
             return (
-                "The sandbox has no network but its own loopback. "
+                f"No job listens there, and the sandbox has no other network. {hint('ask_for_network').text}"
+            )
+        if self.withheld_network(output):
+            return (
+                f"The sandbox has no network but its own loopback. {hint('ask_for_network').text} "
                 "The setting sandbox_network = true shares the host's."
             )
         for path in self._hidden:
@@ -148,10 +185,12 @@ def _stand_in(folder: Path, cleanup: ExitStack) -> list[str]:
     try:
         source = cleanup.enter_context(TemporaryDirectory(prefix="farthing-", ignore_cleanup_errors=True))
         Path(source, ".gitignore").write_text("*\n")
-        folder.mkdir()
+        # An empty one is there for as long as a job holds it.
+        if folder.is_symlink() or not folder.is_dir() or any(folder.iterdir()):
+            folder.mkdir()
+            cleanup.callback(_remove, folder)
     except OSError:
         return []
-    cleanup.callback(_remove, folder)
     return ["--ro-bind", source, str(folder)]
 
 

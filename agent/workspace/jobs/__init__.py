@@ -1,0 +1,1 @@
+"""Commands that keep running in the background, such as a development server."""
