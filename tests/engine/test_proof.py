@@ -161,6 +161,18 @@ def test_a_runner_that_would_watch_runs_once(farthing, repo):
     assert (run.code, run.result["tests"]) == (0, "passed")
 
 
+@pytest.mark.needs("npm")
+@pytest.mark.parametrize(("script", "once"), [("vitest", "--run"), ("jest --watchAll", "--watchAll=false")])
+def test_vitest_and_jest_are_told_to_run_once(farthing, buggy, script, once):
+    # This stands in for the runner: it waits for changes unless its last argument says not to.
+    runner = f'#!/bin/sh\n{UNITTEST}; code=$?\ncase "$*" in *{once}) exit $code;; esac\nsleep 600\n'
+    buggy.write(f"node_modules/.bin/{script.split()[0]}", runner).chmod(0o755)
+    buggy.write("package.json", json.dumps({"scripts": {"test": script}}))
+    run = farthing.fix([FIX, "Done."], "--test-timeout", "60", test="npm test")
+
+    assert (run.code, run.result["tests"]) == (0, "passed")
+
+
 def test_a_django_project_is_tested_through_manage_py(farthing, buggy):
     # Django's runner is unittest's, so this stands in for it.
     buggy.write("manage.py", "# django\nimport sys, unittest\nsys.argv.remove('test')\nunittest.main(None)\n")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -66,7 +67,8 @@ async def test_a_request_in_flight_at_an_interrupt_is_booked(repo):
     assert result.cost > 0
 
 
-def test_a_request_in_flight_at_a_kill_is_booked_once_and_counts_against_the_day(farthing, repo):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_request_in_flight_at_a_signal_is_booked_once_and_counts_against_the_day(farthing, repo, number):
     farthing.configure(f'[models."{OPENAI}"]\nprices = {{ input = 1000, output = 1 }}')
     arrived = threading.Event()
 
@@ -84,7 +86,7 @@ def test_a_request_in_flight_at_a_kill_is_booked_once_and_counts_against_the_day
             assert arrived.wait(60)
             assert booked() == []
         finally:
-            process.kill()
+            process.send_signal(number)
             process.wait()
 
     assert booked() == booked() == [(1, "lost", 1, pytest.approx(0.6, abs=0.4))]

@@ -29,8 +29,9 @@ _PHRASE = re.compile(
     r")"
 )
 _SAYS_NOTHING_CHANGED = re.compile(
-    r"\b(?:unchanged|unmodified|untouched|omitted|not shown|snip(?:ped)?|no changes?|(?:stay|remain)s? the same"
-    rf"|as (?:before|they are|they were)|keep the rest|(?:previous|original|existing) {_CODE})\b",
+    r"\b(?:unchanged|unmodified|untouched|omitted|not shown|snip(?:ped)?|no changes?|keep the rest"
+    r"|(?:stay|remain)s? the same|as (?:before|they are|they were)"
+    rf"|(?:previous|original|existing) {_CODE})\b",
     re.IGNORECASE,
 )
 _LONGEST_REMARK = 160
