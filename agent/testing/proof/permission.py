@@ -34,10 +34,14 @@ _TESTS = rf"(?:{_TEST_NAME}|(?:doc)?tests?|specs|{_EXPECTATION})\b(?! (?:script|
 _OTHER_PURPOSE = (
     r"so|until|because|since|if|when|while|make|makes|get|pass|satisfy|match|for|with|without|against|by|not"
     r"|run|rerun|add|write|fix|keep|leave|ensure|check|verify|see|cover|causes?|breaks?|broke|fails?|that|which"
+    r"|as|based|following|using|per|according|behind|under|leaving|keeping"
 )
 # Straight after the verb, a word such as "add" or "run" is the name of a function.
 _BETWEEN = rf"(?: (?:add|run|get|check|write|match))?(?: (?!(?:{_OTHER_PURPOSE})\b)\S+){{0,8}}? [`'\"]?"
-_NOT_AN_OUTCOME = r"(?![`'\"]? ?(?:(?:should|must|will|still|all) )*(?:pass|fail|error|green|succeed|work))"
+_NOT_AN_OUTCOME = (
+    r"(?![`'\"]? ?(?:(?:should|must|will|still|all) )*"
+    r"(?:pass|fail|error|green|succeed|work|(?:is|are) (?:right|correct|fine)))"
+)
 _IS_WRONG = re.compile(
     rf"{_TESTS}[`'\"]?(?: (?:in|for|of) \S+)?(?: itself)? (?:"
     r"(?:is|are|was|were|has become) (?:now |just |simply )?"
@@ -57,10 +61,14 @@ _MAY_GO = re.compile(
     rf"|{_REQUEST}(?:{_REMOVE}) \S.{{0,60}}? with (?:its|their|the) tests",
     re.IGNORECASE,
 )
-# What is forbidden, the steps that lead to a bug, and a wish to be rid of the bug itself.
+_NEGATION = r"not|never|\w+n't|dont|cannot|no(?! longer)|without|forbidden|prohibited|resist|tried"
+# A negation reaches as far as its own clause.
+_SAME_CLAUSE = r"(?:(?!(?:so|and|but|then|therefore|please|now)\b)\w+ ){0,6}?"
+# What is forbidden or denied, the steps that lead to a bug, and a wish to be rid of the bug itself.
 _NO_REQUEST = re.compile(
-    rf"\b(?:not|never|don't|dont|no need to|without) (?:\w+ ){{0,2}}?(?:{_REMOVE}|{_RESHAPE}|{_CHANGE}|touch)"
+    rf"\b(?:{_NEGATION}) {_SAME_CLAUSE}(?:{_REMOVE}|{_RESHAPE}|{_CHANGE}|touch)"
     r".*?(?=\bbut\b|\bjust\b|\bonly\b|$)"
+    r"|(?:^\W*(?:no|none|nothing|neither)|(?:\bnot|n't) (?:think|believe)) [^,]*"
     r"|\b(?:when|whenever|if|after|once) (?:i|we|you) \w+"
     r"|\b(?:remove|get rid of|clean up|correct) (?:\w+ ){0,2}?(?:failure|error|crash|exception|warning)s?"
     r" (?:in|from|of)\b",
