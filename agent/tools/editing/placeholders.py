@@ -6,7 +6,7 @@ from agent.core.errors import ToolError
 from agent.core.outcome import split_lines
 from agent.tools.editing.differences import changed_runs
 
-_COMMENT = re.compile(r"(?:^|\s|\{)(?:#+|//+|/\*+|<!--|--|;+|%|\"\"\"|\(\*)(.*)")
+_COMMENT = re.compile(r"(?:^|\s|\{)(?:#+|//+|/\*+|<!--|--|;+|%|\"\"\"|'''|\(\*)(.*)")
 _DOTS = re.compile(r"^\W*(?:\.\.\.(?!\w+[,;)]*$)|…)|(?:\.\.\.|…)\W*$")
 _LOOSE_WORDS = re.compile(
     r"\b(?:rest|remain\w*|existing|unchanged|unmodified|same|previous|original|other|omitted|keep|before"
@@ -30,8 +30,8 @@ _PHRASE = re.compile(
 )
 _SAYS_NOTHING_CHANGED = re.compile(
     r"\b(?:unchanged|unmodified|untouched|omitted|not shown|snip(?:ped)?|no changes?|keep the rest"
-    r"|(?:stay|remain)s? the same|as (?:before|they are|they were)"
-    rf"|(?:previous|original|existing) {_CODE})\b",
+    r"|(?:stay|remain)s? the same|as (?:before|they are|they were)|truncated|elided|for brevity"
+    rf"|(?:previous|original|existing|other) {_CODE}|and so on|etc)\b",
     re.IGNORECASE,
 )
 _LONGEST_REMARK = 160
@@ -87,7 +87,10 @@ def _is_remark(line: str) -> bool:
 
 def _is_excuse(line: str) -> bool:
     comment = _COMMENT.match(line.strip())
-    return bool(comment and len(line) <= _LONGEST_REMARK and _SAYS_NOTHING_CHANGED.search(comment[1]))
+    if not comment or len(line) > _LONGEST_REMARK:
+        return False
+    # Dots say the same in any language.
+    return bool(_SAYS_NOTHING_CHANGED.search(comment[1]) or _DOTS.search(comment[1]))
 
 
 def _is_bare_dots(name: str, line: str) -> bool:

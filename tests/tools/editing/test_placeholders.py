@@ -57,6 +57,9 @@ def test_real_code_and_comments_may_replace_lines(line):
         "# No changes below this line",
         "/* (other functions not shown) */",
         "# Return the input unchanged",
+        "# [Truncated for brevity]",
+        "# insert the other functions here",
+        "# ... resto del código ...",
     ],
 )
 def test_a_vaguer_comment_is_refused_only_if_it_stands_last_where_much_has_gone(line):
