@@ -256,7 +256,7 @@ class ToolResult(Event):
 
 @dataclass(frozen=True)
 class Candidate(Event):
-    """A fix that the model proposed, and what became of it. It has changed no file of the user's."""
+    """A fix that was proposed, and what became of it. It has changed no file of the user's."""
 
     type = "candidate"
     number: int
@@ -266,13 +266,19 @@ class Candidate(Event):
     detail: str
     reply: str
     diff: str
+    mechanical: bool = False
+    """A rule made it, and no model. These are numbered apart."""
+
+    @property
+    def is_notable(self) -> bool:
+        """Mechanical misses come by the dozen."""
+        return self.verdict == "passed" or not self.mechanical
 
     @property
     def title(self) -> str:
-        verdict = self.verdict.replace("_", " ")
-        return f"candidate {self.number} ({self.place}): {verdict}" + (
-            f", {self.detail}" if self.detail else ""
-        )
+        name = "mechanical candidate" if self.mechanical else "candidate"
+        title = f"{name} {self.number} ({self.place}): {self.verdict.replace('_', ' ')}"
+        return f"{title}, {self.detail}" if self.detail else title
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,18 @@ import random
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from agent.bench.arms import assignments, digest
-from agent.bench.faults import Fault, possible_faults
+from agent.bench.faults import possible_faults
 from agent.bench.grading import Tested, judge, run_tests
 from agent.bench.sources import Prepared, prepare, scratch
 from agent.bench.tasks import BrokenTaskError, Spec, Task
 from agent.bench.trees import Changes, check_out, git
 from agent.code.syntax.languages import language_of
+from agent.code.syntax.slips import Slip
 from agent.core.config_files import validate
 from agent.core.errors import UsageError
 from agent.core.file_kinds import is_test_file, is_vendored
@@ -87,7 +88,7 @@ class TaskMaker:
             root = Path(place)
             check_out(sound.tree, root)
             for fault in islice(self._shuffled_faults(root, seed), count * _TRIES_FOR_EACH_TASK):
-                name = f"fault-{digest(self._head, fault)}"
+                name = f"fault-{fault.kind}-{digest(self._head, fault)}"
                 patch = _as_patch(fault, root)
                 try:
                     proof = _proof(sound.spec, await run_tests(sound, patch), healthy)
@@ -121,17 +122,17 @@ class TaskMaker:
             if any(map(is_test_file, changed)) and 0 < len(sources) <= _MOST_SOURCE_FILES:
                 yield commit, changed
 
-    def _shuffled_faults(self, root: Path, seed: int) -> list[Fault]:
-        """At most one on a line."""
-        by_line: dict[tuple[str, int], list[Fault]] = {}
+    def _shuffled_faults(self, root: Path, seed: int) -> list[Slip]:
+        """At most one on a line. The kinds take turns, or the commonest would crowd out the others."""
+        faults: list[Slip] = []
         for name in filter(_is_source, self._names("ls-tree", self._head)):
             if (root / name).is_file() and not (root / name).is_symlink():
-                for fault in possible_faults(name, (root / name).read_bytes()):
-                    by_line.setdefault((name, fault.line), []).append(fault)
-        chance = random.Random(seed)
-        faults = [chance.choice(choices) for choices in by_line.values()]
-        chance.shuffle(faults)
-        return faults
+                faults += possible_faults(name, (root / name).read_bytes())
+        random.Random(seed).shuffle(faults)
+        by_kind: dict[str, list[Slip]] = {}
+        for fault in {(fault.path, fault.line): fault for fault in faults}.values():
+            by_kind.setdefault(fault.kind, []).append(fault)
+        return [fault for turn in zip_longest(*by_kind.values()) for fault in turn if fault]
 
     def _test_files(self, commit: str) -> list[str]:
         names = filter(is_test_file, self._names("ls-tree", commit))
@@ -185,10 +186,10 @@ def _proof(spec: Spec, before: Tested, after: Tested) -> dict[str, Any]:
     return proof
 
 
-def _as_patch(fault: Fault, checkout: Path) -> bytes:
+def _as_patch(fault: Slip, checkout: Path) -> bytes:
     file = checkout / fault.path
     source = file.read_bytes()
-    file.write_bytes(fault.seeded_in(source))
+    file.write_bytes(fault.made_in(source))
     patch = Changes(checkout, checkout).patch()
     file.write_bytes(source)
     return patch

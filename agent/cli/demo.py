@@ -50,6 +50,8 @@ def demo(as_json: bool, **flags: Any) -> int:
         # The project needs only the standard library, so the Python that runs us will do.
         flags |= {"directory": folder, "test": f"{shlex.quote(sys.executable)} -m unittest"}
         flags["model"] = _model(Flags(flags).load().settings)
+        # The bug is a slip that a mechanical candidate would mend, and the demo is to show the model.
+        flags["set"] = ("mechanical_seconds=0", *flags["set"])
         click.echo(f"Task: {_TASK}", err=True)
         patch = io.BytesIO()
         result = run_headless(Job("fix", _TASK, Flags(flags), as_json, patch=patch))

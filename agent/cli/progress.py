@@ -76,7 +76,7 @@ def _describe(event: Event) -> tuple[str, str] | None:
             call = event.title
             size = f"{event.shown_tokens:,} tokens"
             return _marked(event.outcome, f"{call} ({size}){_gist(event.outcome)}")
-        case Candidate():
+        case Candidate(is_notable=True):
             return ("✓ " if event.verdict == "passed" else "· ") + clip(event.title, 200), ""
         case Observation():
             return _marked(event.outcome, _observed(event))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from agent.core.config_files import Schema, read_toml, validate
 from agent.core.errors import UsageError
@@ -54,6 +54,7 @@ class Policy(Schema):
     candidate_seconds: PositiveFloat = 900
     candidate_code_tokens: PositiveInt = 500
     candidates_at_once: PositiveInt = 1
+    mechanical_seconds: NonNegativeFloat = 0
 
     # Results
     compact_tool_result: bool = True

@@ -85,7 +85,8 @@ class Escalation:
     def _changes_tried(self) -> str:
         task = current_task(self._recorder.events)
         diffs = [self._runtime.workspace.snapshots.diff(changes_in(task))]
-        diffs += [event.diff for event in task if isinstance(event, Candidate) and event.verdict == "failed"]
+        candidates = [event for event in task if isinstance(event, Candidate) and event.is_notable]
+        diffs += [candidate.diff for candidate in candidates if candidate.verdict == "failed"]
         lines = (line for diff in diffs for line in split_lines(diff))
         changed = (line for line in lines if line.startswith(("+", "-")) and not line.startswith("--- "))
         return "\n".join(take_lines(changed, _ACCOUNT_TOKENS)).encode(errors="replace").decode()

@@ -79,7 +79,7 @@ class Entries:
                 return []
             case ToolResult() | Observation():
                 return [partial(self._result, event)]
-            case Candidate():
+            case Candidate(is_notable=True):
                 return [partial(_candidate, event)]
             case Reviewed():
                 return [partial(_review, event)]

@@ -51,4 +51,12 @@ def test_faults_spare_strings_comments_and_type_arguments():
         b"3",
         b"||",
         b"false",
+        b"a",
     }
+
+
+def test_a_statement_can_be_lost_unless_it_is_alone_in_its_block():
+    source = b"def f(a):\n    a.sort()\n    if a:\n        a.pop()\n"
+    assert [fault.made_in(source) for fault in possible_faults("a.py", source)] == [
+        b"def f(a):\n    if a:\n        a.pop()\n"
+    ]

@@ -148,6 +148,15 @@ def test_the_demo_fixes_a_copy_and_shows_its_ledger(farthing):
         assert f"{run.provider.tally[0].prompt_tokens:,}" in run.out
 
 
+def test_under_the_embedded_models_policy_the_demo_asks_for_a_candidate(farthing):
+    reply = "It adds.\n```py\nreturn sum(price * quantity for price, quantity in items)\n```"
+    run = farthing.scripted([reply], "demo", "--policy", "small")
+    assert run.code == 0
+    assert "Asking for candidate 1 of" in run.err
+    assert "✓ candidate 1 (the likeliest code): passed" in run.err
+    assert "+    return sum(price * quantity" in run.out
+
+
 def test_replay_scores_a_trace_without_reading_ahead(farthing, tmp_path):
     source = "".join(f"line_{n} = {n}\n" for n in range(80))
     gutter = "".join(f"{n:6}\t{line}" for n, line in enumerate(source.splitlines(True), 1))

@@ -13,6 +13,7 @@ from agent.engine.recorder import Recorder
 from agent.events import (
     Billed,
     Call,
+    Candidate,
     Configured,
     FilesChanged,
     ModelProfile,
@@ -209,6 +210,29 @@ def test_jobs_and_the_network(snap_compare, repo, home, monkeypatch):
         request = ApprovalRequest(install, None, "this command, with the network")
         user.app.asked = asyncio.create_task(approve(user.app.chat_screen, request))
         await user.answers("Run this with the network?")
+
+    with Provider(window=32768, server="vllm") as provider:
+        loaded = load_settings(repo.root, {"api_base": provider.url})
+        app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
+        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+
+
+def test_candidates(snap_compare, repo, home, monkeypatch):
+    monkeypatch.setattr("agent.tui.entries.__version__", "1.0")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    (home / "config.toml").write_text('sandbox = "off"\n' + PRICES)
+    later = [
+        Candidate(1, "failed", "shop.py:2", "1 failed", "", DIFF, mechanical=True),
+        Candidate(1, "refused", "the likeliest code", "It changes a test.", "The test is wrong.", ""),
+        Candidate(2, "failed", "shop.py:1-2 total", "1 failed, [bold]2 passed", "It rounds.", DIFF),
+        Candidate(3, "passed", "shop.py:1-2 total", "3 passed", "The slice drops a price.", DIFF),
+    ]
+    session = record(repo.root, later)
+
+    async def prepare(pilot):
+        user = User(pilot, None)
+        await user.sees("candidate 3")
+        await user.rests()
 
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})

@@ -79,7 +79,7 @@ class Suspect:
 
 def rank(index: Index, evidence: Evidence) -> list[Suspect]:
     """The likeliest first. Tests are never suspects."""
-    suspicion = _suspicion_of_lines(evidence)
+    suspicion = suspicion_of_lines(evidence)
     if suspicion:
         index.include({path: max(by_line.values()) for path, by_line in suspicion.items()})
     task = evidence.task[:TASK_CHARACTERS]
@@ -219,7 +219,7 @@ def _reach(index: Index, starts: Scores, words: Scores) -> Scores:
     return reached
 
 
-def _suspicion_of_lines(evidence: Evidence) -> dict[str, dict[int, float]]:
+def suspicion_of_lines(evidence: Evidence) -> dict[str, dict[int, float]]:
     failing = Counter((path, line) for run in evidence.failing for path in run for line in run[path])
     passing = Counter((path, line) for run in evidence.passing for path in run for line in run[path])
     found: dict[str, dict[int, float]] = {}

@@ -40,6 +40,26 @@ def test_only_the_winner_touches_the_tree_and_every_candidate_is_booked(farthing
     assert "a - b" in buggy.read("calc.py")
 
 
+def test_a_slip_is_mended_with_no_request_and_only_the_winner_is_shown(farthing, buggy):
+    buggy.write("calc.py", "def add(a, b):\n    return a + b if a < 0 else a - b  # é\n")
+    buggy.write("test_calc.py", TEST_CALC + "        self.assertEqual(add(-2, 3), 1)\n")
+    run = farthing.scripted(
+        [], "fix", "Mend add.", "--test", UNITTEST, *SEARCH, "--set", "mechanical_seconds=60"
+    )
+    assert (run.code, run.provider.requests) == (0, [])
+    assert buggy.read("calc.py") == "def add(a, b):\n    return a + b if a < 0 else a + b  # é\n"
+    (shown,) = [line for line in run.err.splitlines() if "mechanical candidate " in line]
+    assert shown.startswith("✓ mechanical candidate 4 (calc.py:2): passed")
+    assert "No model read it." in run.out
+
+
+def test_the_model_is_asked_when_no_mechanical_candidate_passes(farthing, buggy):
+    buggy.write("calc.py", "def add(a, b):\n    return max(a, b)\n")
+    run = farthing.fix([propose("return a + b")], *SEARCH, "--set", "mechanical_seconds=60")
+    tried = [(event["mechanical"], event["verdict"]) for event in run.events("candidate")]
+    assert tried == [(True, "failed"), (False, "passed")]
+
+
 def test_a_partial_fix_is_built_on_and_needless_changes_are_left_out(farthing, buggy):
     source = "def add(a, b):\n    total = a - b\n    a = 0\n    return total\n\n\ndef neg(a):\n    return a\n"
     buggy.write("calc.py", source)

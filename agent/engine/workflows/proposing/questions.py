@@ -80,6 +80,7 @@ class Questions:
         self, task: str, case: Case, places: Sequence[Place], code_tokens: int, redact: Callable[[str], str]
     ):
         self.case = case
+        self.places = places
         self._redact = redact
         self._shown = tuple(with_surroundings(places, code_tokens))
         self._times_asked: dict[Place | None, int] = dict.fromkeys([None, *places], 0)

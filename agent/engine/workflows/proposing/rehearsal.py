@@ -19,6 +19,7 @@ from agent.workspace.workspace import Workspace
 
 _REPORT_TOKENS = 300
 _SLOW_SECONDS = 5
+_WORTH_FILTERING_SECONDS = 1
 # A candidate may loop for ever. It gets this many times as long as the tests took without it, and a margin.
 _PATIENCE = 3
 _MARGIN_SECONDS = 10
@@ -49,10 +50,10 @@ class Rehearsal:
         return run
 
     async def run(self, texts: Texts, target: Failure) -> SuiteRun:
-        """Of a slow suite, only the target runs for as long as that still fails."""
+        """Unless the suite is quick, only the target runs for as long as that still fails."""
         async with self._one_at_a_time:
             self._put(texts)
-            if self.is_slow and not target.stands_in:
+            if self._usual_seconds > _WORTH_FILTERING_SECONDS and not target.stands_in:
                 with suppress(ToolError):  # Not every command takes a filter.
                     run, _ = await self._run(with_filter(self._command, target.name, self._copy.root))
                     if any(failure.name == target.name for failure in run.failures):

@@ -48,6 +48,9 @@ class Screen:
                 return "refused", reason
         return None
 
+    def forget(self, texts: Texts) -> None:
+        self._tried.discard(self._essence(texts))
+
     def _essence(self, texts: Texts) -> frozenset[tuple[str, str]]:
         """The change, without regard to comments and blank lines."""
         bare = {path: _bare(text) for path, text in texts.items()}

@@ -1,6 +1,7 @@
 """Asks for candidates and tries them, until one passes or their budget is spent."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,6 +13,7 @@ from agent.code.ranking.suspects import Evidence, rank
 from agent.core.outcome import SuiteRun
 from agent.engine.runtime import Runtime
 from agent.engine.workflows.proposing.judging import Finding, failing, judge
+from agent.engine.workflows.proposing.mechanical import mechanical_candidates
 from agent.engine.workflows.proposing.places import places_of
 from agent.engine.workflows.proposing.questions import Question, Questions, clearest_case
 from agent.engine.workflows.proposing.rehearsal import Rehearsal
@@ -80,6 +82,8 @@ class Search:
         if stage is None:
             return None
         self._stage = stage
+        if winner := await self._try_mechanical(stage):
+            return winner
         with suppress(TimeoutError):
             async with asyncio.timeout(self._runtime.policy.candidate_seconds):
                 await self._work_together()
@@ -98,6 +102,36 @@ class Search:
 
     def diff(self, texts: Texts) -> str:
         return "".join(file_edit(path, self.original(path).text, text).diff for path, text in texts.items())
+
+    async def _try_mechanical(self, stage: _Stage) -> Winner | None:
+        """Only a full pass counts: a blind change that mends some tests is more often luck than progress."""
+        seconds = self._runtime.policy.mechanical_seconds
+        if not seconds:
+            return None
+        self._runtime.show_progress("Trying mechanical candidates")
+        deadline = time.monotonic() + seconds
+        target = stage.questions.case.failure
+        for number, (line, texts) in enumerate(
+            mechanical_candidates(stage.questions.places, self._evidence), 1
+        ):
+            if time.monotonic() > deadline:
+                break
+            if objection := self._screen.objection(texts, {}):
+                finding = Finding(*objection)
+            else:
+                finding = judge(await self._rehearsal.run(texts, target), stage.run, self._wanted, target)
+            if finding.verdict == "improved":
+                # The model may come to the same change for a reason.
+                self._screen.forget(texts)
+            self._record(Candidate(number, finding.verdict, line, finding.detail, "", self.diff(texts), True))
+            if finding.verdict == "passed":
+                return Winner(texts, f"A mechanical change to {line} makes the tests pass. No model read it.")
+        return None
+
+    def _record(self, candidate: Candidate) -> None:
+        recorder = self._runtime.recorder
+        words = {name: getattr(candidate, name) for name in ("place", "detail", "reply", "diff")}
+        recorder.emit(replace(candidate, **{name: recorder.redact(text) for name, text in words.items()}))
 
     async def _work_together(self) -> None:
         # Asking ahead wastes a request whenever the candidate under test passes, so quick tests are awaited.
@@ -130,11 +164,11 @@ class Search:
                 texts, finding = stage.texts, Finding("no_code", "The reply was cut off.")
             else:
                 texts, finding = await self._try(reply, question, stage)
-            words = (question.subject, finding.detail, reply, self.diff(texts))
-            recorder = self._runtime.recorder
-            recorder.emit(Candidate(number, finding.verdict, *map(recorder.redact, words)))
+            self._record(
+                Candidate(number, finding.verdict, question.subject, finding.detail, reply, self.diff(texts))
+            )
             if finding.verdict == "passed":
-                self._winners.append(Winner(texts, recorder.redact(diagnosis(reply))))
+                self._winners.append(Winner(texts, self._runtime.recorder.redact(diagnosis(reply))))
             elif stage is self._stage and not question.is_follow_up:
                 self._learn(question, reply, finding)
 
