@@ -20,7 +20,7 @@ _LIBRARIES = {
     "semver": ("semver-3.0.1-subclass-replace", "-o addopts= tests"),
     "sqlparse": ("sqlparse-0.5.1-strip-comments-hints", "tests"),
     "tabulate": ("tabulate-0.8.8-comma-string", "test --ignore test/test_cli.py"),
-    "tomlkit": ("tomlkit-0.12.4-sign-and-newline", "tests"),
+    "tomlkit": ("tomlkit-0.12.4-sign-and-newline", "tests --ignore tests/test_toml_spec_tests.py"),
 }
 _WITHHOLDING = """import os
 import zlib

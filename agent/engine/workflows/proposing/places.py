@@ -10,6 +10,7 @@ from agent.code.ranking.suspects import Suspect
 from agent.code.syntax.definitions import Definition
 from agent.core.errors import ToolError
 from agent.core.tokens import count_tokens
+from agent.engine.workflows.proposing.statements import statement_at
 from agent.workspace.paths import Paths
 
 _MOST_PLACES = 8
@@ -119,7 +120,8 @@ def _within(piece: Piece, score: float, most_tokens: int) -> Iterator[Place]:
     parts = [piece.lines]
     while parts:
         lines = parts.pop(0)
-        place = Place(piece.file, definition, range(lines[0], lines[-1] + 1), score)
+        start = statement_at(piece.file, lines[0]).start
+        place = Place(piece.file, definition, range(start, statement_at(piece.file, lines[-1]).stop), score)
         if count_tokens(place.text) <= most_tokens:
             yield place
         elif len(lines) > 1:

@@ -12,6 +12,7 @@ from agent.core.outcome import Failure
 from agent.core.resources import phrases
 from agent.core.tokens import count_tokens, take_lines
 from agent.engine.workflows.proposing.places import Place, with_surroundings
+from agent.engine.workflows.proposing.statements import with_block
 from agent.testing.logs.lines import clip
 
 END_OF_CODE = "\n```\n\n"
@@ -128,16 +129,30 @@ class Questions:
 
 def _case(index: Index, failure: Failure) -> Case:
     pieces = test_pieces(index, failure)
+    message = short_message(failure) + _origin(index, failure)
     if not pieces:
-        return Case(failure, "", "", short_message(failure))
+        return Case(failure, "", "", message)
     file = pieces[0].file
     definition = pieces[0].definition
     # A table of parameters above the test can be long, and the message shows the one that matters.
     first = file.signature(definition)[0] if definition else 0
-    lines = [file.lines[number - 1] for piece in pieces for number in piece.lines if number >= first]
+    numbers = [number for piece in pieces for number in piece.lines if number >= first]
+    last = pieces[-1].lines[-1]
+    # A test that expects an error fails at the head of the block that should have raised it.
+    lines = [file.lines[number - 1] for number in (*numbers, *range(last + 1, with_block(file, last) + 1))]
     if count_tokens("\n".join(lines)) > _TEST_TOKENS:
         lines = take_lines(reversed(lines), _TEST_TOKENS)[::-1]
-    return Case(failure, textwrap.dedent("\n".join(lines)), file.path, short_message(failure))
+    return Case(failure, textwrap.dedent("\n".join(lines)), file.path, message)
+
+
+def _origin(index: Index, failure: Failure) -> str:
+    """The line at which the code under test raised an error, if it did."""
+    frames = index.frames(failure)
+    piece = index.piece_at(frames[-1]) if frames else None
+    if piece is None or piece.is_test:
+        return ""
+    line = clip(piece.file.lines[frames[-1].line - 1].strip(), _MESSAGE_TOKENS // 2)
+    return phrases("proposing")["origin"].format(line=line)
 
 
 def _shown(place: Place) -> str:

@@ -18,7 +18,7 @@ from agent.engine.workflows.proposing.places import places_of
 from agent.engine.workflows.proposing.questions import Question, Questions, clearest_case
 from agent.engine.workflows.proposing.rehearsal import Rehearsal
 from agent.engine.workflows.proposing.screening import Screen
-from agent.engine.workflows.proposing.shrinking import shrink, size
+from agent.engine.workflows.proposing.shrinking import parts_of, shrink, size
 from agent.engine.workflows.proposing.splicing import Texts, code_blocks, diagnosis, splice
 from agent.events import Candidate
 from agent.models.base import Completion
@@ -161,9 +161,8 @@ class Search:
                 completion = await self._ask(question)
             reply = completion.text.encode(errors="replace").decode()
             if completion.cut_short:
-                texts, finding = stage.texts, Finding("no_code", "The reply was cut off.")
-            else:
-                texts, finding = await self._try(reply, question, stage)
+                reply = reply.rpartition("\n")[0]
+            texts, finding = await self._try(reply, question, stage)
             self._record(
                 Candidate(number, finding.verdict, question.subject, finding.detail, reply, self.diff(texts))
             )
@@ -184,9 +183,20 @@ class Search:
     async def _try(self, reply: str, question: Question, stage: _Stage) -> tuple[Texts, Finding]:
         if not code_blocks(reply):
             return stage.texts, Finding("no_code")
-        texts = stage.texts | await asyncio.to_thread(splice, reply, question.places)
+        whole = await asyncio.to_thread(splice, reply, question.places)
+        finding = await self._test(stage.texts | whole, stage)
+        if finding.verdict in ("failed", "unparsable", "refused"):
+            files = {place.path: place.file for place in question.places}
+            for part in parts_of(whole, files.__getitem__):
+                of_part = await self._test(stage.texts | part, stage)
+                if of_part.verdict in ("passed", "improved"):
+                    return stage.texts | part, of_part
+        return stage.texts | whole, finding
+
+    async def _test(self, texts: Texts, stage: _Stage) -> Finding:
+        """A change that mends some of the failures is built on from here on."""
         if objection := self._screen.objection(texts, stage.texts):
-            return texts, Finding(*objection)
+            return Finding(*objection)
         target = stage.questions.case.failure
         run = await self._rehearsal.run(texts, target)
         finding = judge(run, stage.run, self._wanted, target)
@@ -194,7 +204,7 @@ class Search:
             following = await asyncio.to_thread(self._stage_for, texts, run)
             self._stage = following or stage
             self._follow_ups.clear()
-        return texts, finding
+        return finding
 
     def _stage_for(self, texts: Texts, run: SuiteRun) -> _Stage | None:
         """None if no code is under suspicion."""

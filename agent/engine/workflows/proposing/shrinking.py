@@ -1,6 +1,6 @@
-"""Cuts a passing change down to the parts that the tests need."""
+"""Cuts a change down to the parts that the tests need."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 from agent.code.ranking.pieces import File
 from agent.code.syntax.errors import new_syntax_error
@@ -31,6 +31,17 @@ async def shrink(
         if others and parses and await passes(smaller):
             kept = others
     return _with_only(kept, texts, original)
+
+
+def parts_of(texts: Texts, original: Callable[[str], File]) -> Iterator[Texts]:
+    """For a change that fails. A model may mend one line, and spoil or forget another."""
+    hunks = _hunks(texts, original)
+    written = [(path, run) for path, run in hunks if run.new_end > run.new_start]
+    if 1 < len(written) < len(hunks):
+        yield _with_only(written, texts, original)
+    if len(hunks) > 1:
+        for hunk in written[:_MOST_RUNS]:
+            yield _with_only([hunk], texts, original)
 
 
 def _hunks(texts: Texts, original: Callable[[str], File]) -> list[_Hunk]:
