@@ -52,6 +52,7 @@ _KINDS: dict[Activity, schema.ToolKind] = {
     "test": "execute",
     "command": "execute",
     "note": "think",
+    "fetch": "fetch",
 }
 
 

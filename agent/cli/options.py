@@ -80,6 +80,16 @@ guard_options = _together(
     click.option(
         "--allow-network", multiple=True, metavar="GLOB", help="Allow commands that match, with the network."
     ),
+    click.option(
+        "--allow-host", "allow_hosts", multiple=True, metavar="GLOB", help="Allow fetching its pages."
+    ),
+    click.option(
+        "--allow-private-host",
+        "allow_private_hosts",
+        multiple=True,
+        metavar="GLOB",
+        help="The same, for a local or private address.",
+    ),
     click.option("--deny", multiple=True, metavar="GLOB", help="Refuse commands that match."),
     click.option("--protect", multiple=True, metavar="GLOB", help="Make files that match read-only."),
 )

@@ -8,7 +8,7 @@ from agent.core.clipping import clip
 
 Effect = Literal["read", "write", "execute", "state"]
 Activity = Literal[
-    "read", "lookup", "search", "page", "edit", "test", "command", "plan", "note", "finish", "other"
+    "read", "lookup", "search", "page", "edit", "test", "command", "plan", "note", "finish", "fetch", "other"
 ]
 
 _TITLE_LENGTH = 100

@@ -15,11 +15,11 @@ from agent.core.outcome import Outcome
 from agent.core.resources import phrases
 from agent.core.traits import Traits
 from agent.engine.budget import Budget, BudgetError
-from agent.engine.inputs.prefix import spare_tools
+from agent.engine.inputs.prefix import spare_tools, waiting_tools
 from agent.engine.runtime import Delegate, Runtime
 from agent.events import Alert, Call, CallStarted, ToolResult
 from agent.permissions.requests import Action, EditFiles, Ruling
-from agent.tools.registry import Tool, find_tool, mounted_tools, reading_stand_in
+from agent.tools.registry import Tool, find_tool, mounted_tools, stand_in
 
 if TYPE_CHECKING:
     from agent.engine.hooks.session_hooks import Hooks
@@ -93,14 +93,14 @@ class CallRunner:
     def _spare(self) -> list[Tool]:
         runtime = self._runtime
         kind = self._recorder.transcript.configured.kind
-        return spare_tools(kind, runtime.policy, runtime.settings, runtime.suite.command is not None)
+        spare = spare_tools(kind, runtime.policy, runtime.settings, runtime.suite.command is not None)
+        return spare + waiting_tools(kind, runtime.policy, runtime.settings)
 
     def _prepare(self, call: Call) -> _Job:
         tool = None
         try:
             tool = find_tool(call.name, self._mounted, self._spare)
-            if self._runtime.gate.read_only:
-                tool = reading_stand_in(tool, call)
+            tool = stand_in(tool, call, self._mounted + self._spare, self._runtime.gate.read_only)
             return _Job(call if call.problem else tool.check(call), tool, call.problem)
         except ToolError as error:
             return _Job(call, tool, call.problem or str(error))
@@ -165,7 +165,9 @@ class CallRunner:
         async with self._slots:
             if self._hooks and job.traits.effect == "read":
                 await self._hooks.before_read(job.call, job.traits)
-            return await job.tool.run(self._runtime.tool_context(self._delegate), job.call)
+            context = self._runtime.tool_context(self._delegate)
+            admit_page = partial(self._runtime.gate.admit_page, call=job.call)
+            return await job.tool.run(replace(context, admit_page=admit_page), job.call)
 
     async def _write(self, tool: Tool, call: Call) -> Outcome:
         assert tool.declaration.preview, "a tool that writes declares a preview"

@@ -7,6 +7,7 @@ from agent.engine.budget import Budget
 from agent.engine.calls import CallRunner
 from agent.engine.changes import changes_in, task_changes
 from agent.engine.guards import NUDGE_AFTER, STOP_AFTER, LoopGuard, fall_back_if_due
+from agent.engine.inputs.on_need import offer_tools
 from agent.engine.requests import Requester
 from agent.engine.runtime import Delegate, Runtime
 from agent.engine.workflows.base import Stop, Workflow
@@ -79,6 +80,7 @@ class Loop:
             has_heard = True
             for event in (steering.message, *notices):
                 self._recorder.emit(event)
+            offer_tools(self._runtime, steering.message.text)
             for observation in steering.observations:
                 self._recorder.deliver(observation)
         return has_heard

@@ -20,6 +20,7 @@ from agent.engine.delegation import Explorers
 from agent.engine.escalation import Escalation
 from agent.engine.export import export
 from agent.engine.inputs.mentions import Attached, attach
+from agent.engine.inputs.on_need import offer_tools
 from agent.engine.inputs.skills import expand_skill
 from agent.engine.loop import Loop, Steering
 from agent.engine.report import report
@@ -220,6 +221,7 @@ class Session:
             notices = await hooks.on_message(message) if hooks else []
             for event in (message, *notices):
                 self._recorder.emit(event)
+            offer_tools(self._runtime, message.text)
         elif self.transcript.request().messages[-1].role == "assistant":
             self._recorder.notify("resume")
         for observation in attached.observations:

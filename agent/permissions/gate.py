@@ -90,7 +90,7 @@ class Gate:
         async with self._one_page_at_a_time:
             if self._must_ask(page):
                 await self.confirm(page, call)
-            elif not self._network.allows_host(page.host):
+            elif not (page.is_listed or self._network.allows_host(page.host)):
                 if self._approver is None:
                     raise _no_network(f"reading {page.host}", "--allow-host")
                 if await self._ask(ApprovalRequest(page, call, f"pages of {page.host}"), []):

@@ -17,7 +17,7 @@ class NetworkRules:
 
     def __init__(self, settings: Settings):
         self.command_globs = list(settings.allow_network)
-        self._host_globs = [*settings.allow_hosts, *settings.allow_private_hosts]
+        self._host_globs = list(settings.allow_hosts)
 
     def allows_command(self, text: str) -> bool:
         """The whole line gets the network, so every part of it must be allowed."""

@@ -67,6 +67,8 @@ class ReadPage(UseService):
     """To read a web page. Its address stands in `arguments`."""
 
     host: str
+    is_listed: bool = False
+    """The user has named it among the private hosts that may be read."""
 
 
 Ruling = Literal["allow", "ask"]

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from agent.context.code import CodeInView
+from agent.core.errors import ToolError
 from agent.core.outcome import Outcome
 from agent.core.policy import Policy
 from agent.core.traits import Traits
 from agent.events import Call
-from agent.permissions.requests import Action
+from agent.permissions.requests import Action, ReadPage
 from agent.settings.schema import Settings
 from agent.testing.suite import Suite
 from agent.tools.kept_texts import KeptTexts
@@ -23,6 +24,10 @@ from agent.tools.mcp_servers.servers import Servers
 from agent.workspace.paths import Paths
 from agent.workspace.seen import SeenFiles
 from agent.workspace.workspace import Workspace
+
+
+async def _refuse_page(page: ReadPage) -> None:
+    raise ToolError("No web page can be read here.")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class ToolContext:
     """What the user has asked for, which tells what matters in a large file."""
     has_vision: bool = False
     """This model takes images."""
+    admit_page: Callable[[ReadPage], Awaitable[None]] = _refuse_page
+    """Returns if the page may be read. The tool asks, since only it learns where a redirect leads."""
 
     @property
     def paths(self) -> Paths:
@@ -84,10 +91,12 @@ class Declaration:
     """If not, the tool is left out of the prompt."""
     is_spare: Callable[[Setup], bool] = lambda setup: False
     """Models seldom call it, so it answers but is not in the prompt, unless the user chooses the tools."""
+    is_called_for: Callable[[str], bool] | None = None
+    """Whether a user's message needs the tool after all. Until then it answers, but is not in the prompt."""
     introduction: Callable[[Settings], str] | None = None
     """A line for the system text, where the tool needs more than its fixed description."""
     stands_in: Callable[[Traits, Call], bool] | None = None
-    """For a tool that reads. Where only reading is allowed, it answers such a call of another tool."""
+    """For a tool that reads. It answers such a call of another: of one that runs, in read-only work."""
     always_answers: bool = False
     """It can be called even where it is not mounted."""
 

@@ -137,9 +137,13 @@ def find_tool(name: str, mounted: list[Tool], spare: Sequence[Tool] = ()) -> Too
     raise ToolError(f"No tool {name!r:.40} here. Use one of: {', '.join(tool.name for tool in mounted)}.")
 
 
-def reading_stand_in(tool: Tool, call: Call) -> Tool:
-    """The tool that answers a call where only reading is allowed. Mostly it is the one that was called."""
-    for other in all_tools().values() if tool.traits.effect == "execute" else ():
+def stand_in(tool: Tool, call: Call, available: Sequence[Tool], is_read_only: bool) -> Tool:
+    """The tool that answers a call. Mostly it is the one that was called."""
+    if is_read_only and tool.traits.effect == "execute":
+        available = list(all_tools().values())
+    elif tool.traits.effect != "read":
+        return tool
+    for other in available:
         if other.declaration.stands_in and other.declaration.stands_in(tool.traits, call):
             return other
     return tool

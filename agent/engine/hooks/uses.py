@@ -64,6 +64,8 @@ def read_use(call: Call, traits: Traits, root: Path) -> Use:
     if "command" in given:
         # Git that only reads is still a command to a hook, and may come without its first word.
         return Use("Bash", {"command": "git " + given["command"].strip().removeprefix("git ")}, call.name)
+    if traits.activity == "fetch":
+        return Use("WebFetch", {"url": given["url"], "prompt": given.get("prompt", "")}, call.name)
     if traits.activity == "read":
         return Use("Read", {"file_path": path, **_line_range(given)}, call.name)
     if traits.activity == "lookup" or (traits.activity == "search" and "pattern" in given):

@@ -37,6 +37,12 @@ def spare_tools(kind: Kind, policy: Policy, settings: Settings, has_tests: bool)
     return [tool for tool in _permitted(kind, setup) if tool.declaration.is_spare(setup)]
 
 
+def waiting_tools(kind: Kind, policy: Policy, settings: Settings) -> list[Tool]:
+    """The tools that answer a call, and are offered once a message calls for them."""
+    groups = _chosen_groups(kind, Setup(settings, policy, has_tests=False)) or WORKFLOWS[kind].tool_groups
+    return [tool for tool in select(groups) if tool.declaration.is_called_for]
+
+
 def _chosen_groups(kind: Kind, setup: Setup) -> Sequence[str] | None:
     if not WORKFLOWS[kind].tools_can_be_chosen:
         return None

@@ -10,7 +10,7 @@ from agent.engine.workflows.verification import Verifier
 class EditingWorkflow(Workflow):
     """Hands failing work back to the model a few times, and then gives up."""
 
-    tool_groups = ("read", "edit", "test", "shell", "plan", "note", "explore", "mcp", "finish")
+    tool_groups = ("read", "edit", "test", "shell", "plan", "note", "explore", "mcp", "web", "finish")
     accepts_unrelated_failures: ClassVar[bool] = False
     """Whether the work is done although tests fail that failed before and are about something else."""
 

@@ -6,7 +6,7 @@ from agent.engine.workflows.base import Workflow
 class Ask(Workflow):
     """`agent ask`: answers the user's question."""
 
-    tool_groups = ("read", "git", "note", "explore")
+    tool_groups = ("read", "git", "note", "explore", "web")
     read_only = True
 
 

@@ -51,6 +51,8 @@ def translate(verdict: Verdict, rule: Rule, root: Path, base: Path) -> tuple[str
         return verdict, [pattern]
     if rule.tool.startswith("mcp__"):
         return verdict, [_service_glob(verdict, rule)]
+    if rule.tool == "WebFetch":
+        return _page_globs(verdict, rule.specifier)
     if rule.tool in EDITING_TOOLS:
         return _EDIT_SETTINGS[verdict], path_globs(rule.specifier, root, base)
     if rule.tool not in READING_TOOLS:
@@ -114,6 +116,16 @@ def _remainders(pattern: Sequence[str], folders: Sequence[str]) -> Iterator[str]
             yield from _remainders(pattern[after:], folders[skipped:])
     elif fnmatchcase(folders[0], pattern[0]):
         yield from _remainders(pattern[1:], folders[1:])
+
+
+def _page_globs(verdict: Verdict, specifier: str) -> tuple[str, list[str]]:
+    named = specifier.removeprefix("domain:").strip().lower().rstrip(".")
+    host = named if specifier.startswith("domain:") and re.fullmatch(r"[a-z\d*._-]+", named) else "*"
+    if verdict != "allow":
+        return verdict, [f"fetch http*://{host}[:/]*"]
+    if "*" in host.removeprefix("*."):
+        raise PassedOverError("only a named domain can be allowed")
+    return "allow_hosts", [host]
 
 
 def _service_glob(verdict: Verdict, rule: Rule) -> str:
