@@ -9,6 +9,7 @@ from agent.core.errors import UsageError
 from agent.core.policy import Policy
 from agent.core.resources import phrases
 from agent.engine.budget import Budget
+from agent.engine.inputs.on_need import with_needed_tools
 from agent.engine.inputs.policies import choose_policy
 from agent.engine.inputs.prefix import choose_prefix
 from agent.engine.inputs.skills import offer_skills
@@ -144,7 +145,7 @@ class Controls:
         has_tests = self._runtime.suite.command is not None
         skills = self._recorder.redact(offer_skills(self._runtime.workspace.paths))
         configured = choose_prefix(now.kind, now.model, policy, self.settings, has_tests, skills)
-        return replace(configured, reason="requested")
+        return replace(with_needed_tools(self._runtime, configured), reason="requested")
 
     def rewrite(self, reason: FoldReason, after: Configured | None = None) -> Rewrite:
         """What a fold now would cost, together with a change of configuration."""

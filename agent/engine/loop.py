@@ -80,7 +80,7 @@ class Loop:
             has_heard = True
             for event in (steering.message, *notices):
                 self._recorder.emit(event)
-            offer_tools(self._runtime, steering.message.text)
+            offer_tools(self._runtime)
             for observation in steering.observations:
                 self._recorder.deliver(observation)
         return has_heard
@@ -88,7 +88,7 @@ class Loop:
     async def _past_hooks(self, stop: Stop | None, answer: str) -> Stop | None:
         """However the workflow came to end the task, the user's hooks have the last word."""
         hooks = self._runtime.hooks
-        if stop is None or hooks is None or self._workflow.is_delegated:
+        if stop is None or hooks is None or self.workflow.is_delegated:
             return stop
         is_accepted = stop.status in ("done", "unverified")
         events_before = len(self._recorder.events)

@@ -221,7 +221,7 @@ class Session:
             notices = await hooks.on_message(message) if hooks else []
             for event in (message, *notices):
                 self._recorder.emit(event)
-            offer_tools(self._runtime, message.text)
+            offer_tools(self._runtime)
         elif self.transcript.request().messages[-1].role == "assistant":
             self._recorder.notify("resume")
         for observation in attached.observations:

@@ -61,7 +61,7 @@ def fetch(farthing, site):
 
 
 def tool_names(run, index):
-    return [tool["function"]["name"] for tool in run.provider.requests[index].body["tools"]]
+    return [tool["function"]["name"] for tool in run.provider.requests[index]["tools"]]
 
 
 def test_a_page_is_its_main_text(fetch, site):
@@ -210,7 +210,7 @@ def test_a_later_message_reaches_it_and_the_prompt_stays_as_it_was(farthing, rep
     run = farthing.ask(script, "--continue", "--allow-host", "a.test", task="See http://a.test/")
 
     assert tool_names(run, 0) == tool_names(first, 0) and not run.events("folded")
-    assert "give its address to read_file_lines" in run.sent(0) and "# Retries" in run.results[0]
+    assert "give its address to read_file_lines" in run.text(0) and "# Retries" in run.results[0]
     assert farthing.sql("select count(*) from ledger where tool_name = 'fetch'") == [(1,)]
 
 

@@ -130,8 +130,14 @@ class Search:
 
     def _record(self, candidate: Candidate) -> None:
         recorder = self._runtime.recorder
-        words = {name: getattr(candidate, name) for name in ("place", "detail", "reply", "diff")}
-        recorder.emit(replace(candidate, **{name: recorder.redact(text) for name, text in words.items()}))
+        redacted = replace(
+            candidate,
+            place=recorder.redact(candidate.place),
+            detail=recorder.redact(candidate.detail),
+            reply=recorder.redact(candidate.reply),
+            diff=recorder.redact(candidate.diff),
+        )
+        recorder.emit(redacted)
 
     async def _work_together(self) -> None:
         # Asking ahead wastes a request whenever the candidate under test passes, so quick tests are awaited.
