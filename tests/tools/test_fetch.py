@@ -211,7 +211,7 @@ def test_a_later_message_reaches_it_and_the_prompt_stays_as_it_was(farthing, rep
 
     assert tool_names(run, 0) == tool_names(first, 0) and not run.events("folded")
     assert "give its address to read_file_lines" in run.text(0) and "# Retries" in run.results[0]
-    assert farthing.sql("select count(*) from ledger where tool_name = 'fetch'") == [(1,)]
+    assert farthing.sql("select count(*) from tool_calls where tool_name = 'fetch'") == [(1,)]
 
 
 def test_a_hook_for_web_fetch_can_block_it(farthing, repo, site):
