@@ -278,7 +278,7 @@ class Candidate(Event):
     def title(self) -> str:
         name = "mechanical candidate" if self.mechanical else "candidate"
         title = f"{name} {self.number} ({self.place}): {self.verdict.replace('_', ' ')}"
-        return f"{title}, {self.detail}" if self.detail else title
+        return f"{title} · {self.detail}" if self.detail else title
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,10 @@ class Declaration:
     is_spare: Callable[[Setup], bool] = lambda setup: False
     """Models seldom call it, so it answers but is not in the prompt, unless the user chooses the tools."""
     is_called_for: Callable[[str], bool] | None = None
-    """Whether a user's message needs the tool after all. Until then it answers, but is not in the prompt."""
+    """Whether a user's message needs the tool after all. Until then it answers, but is not in the prompt.
+
+    Late in a session, the hint with the tool's name tells the model how to reach it.
+    """
     introduction: Callable[[Settings], str] | None = None
     """A line for the system text, where the tool needs more than its fixed description."""
     stands_in: Callable[[Traits, Call], bool] | None = None

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from functools import partial
 
+from agent.context.checklist import current_step
 from agent.engine import Session
 from agent.events import (
     Alert,
@@ -136,5 +137,6 @@ class Presenter:
             reading = self.bill.reading()
             self._screen.meter.reading = reading
             self._screen.composer.set_class(reading.planning, "planning")
-            self._screen.checklist.show(self.bill.transcript.state.checklist.items)
+            steps = self.bill.transcript.state.checklist.items
+            self._screen.checklist.show(steps, current_step(steps))
             self._screen.panel.outdate()

@@ -111,7 +111,8 @@ def secrets(folder: Path, rounds: int, random: Random) -> str:
                 place.start(provider, "fix", f"Use {key}", "--test", test, "--approve", "all")
             )
         require(result["status"] == "done", f"{result}")
-        files = [*place.home.glob("ledger.db*"), place.output, place.output.with_suffix(".err")]
+        ledger = [path for path in place.home.rglob("*") if "ledger.db" in str(path) and path.is_file()]
+        files = [*ledger, place.output, place.output.with_suffix(".err")]
         seen = [json.dumps(provider.requests).encode(), *(path.read_bytes() for path in files)]
         seen += (zlib.decompress(body) for (body,) in place.sql("SELECT body FROM outputs"))
         require(not any(s.encode() in data for s in (key, password) for data in seen), "a secret got out")

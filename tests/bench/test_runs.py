@@ -34,7 +34,11 @@ def stalling_once(first):
 
 def assert_billed_once(run, provider):
     with Database() as database:
-        rows = database.query("SELECT trace_id, prompt_tokens FROM ledger ORDER BY turn_index")
+        rows = database.query(
+            "SELECT trace_id, prompt_tokens FROM ledger WHERE NOT estimated ORDER BY turn_index"
+        )
+        estimates = database.query("SELECT trace_id, purpose FROM ledger WHERE estimated")
+    assert [tuple(row) for row in estimates] == [(run["session"], "lost")]
     assert [tuple(row) for row in rows] == [(run["session"], usage.prompt_tokens) for usage in provider.tally]
     assert run["prompt_tokens"] == sum(usage.prompt_tokens for usage in provider.tally)
     assert run["cost"] == pytest.approx(run["prompt_tokens"] / 1000)

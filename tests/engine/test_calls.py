@@ -72,7 +72,7 @@ def test_calls_can_be_carried_as_text(farthing, buggy):
 
     assert "tools" not in run.provider.requests[0]
     assert (
-        "patch_file(path, edits: [{old, after, before, symbol, new, all}])" in run.requests[0][0]["content"]
+        "patch_file(path, changes: [{old, after, before, symbol, new, all}])" in run.requests[0][0]["content"]
     )
     assert [message["role"] for message in run.requests[1]] == ["system", "user", "assistant", "user"]
     assert run.code == 0
@@ -164,7 +164,8 @@ def test_secrets_reach_no_request_no_output_and_no_database_page(farthing, buggy
     pries = [call("search_text", pattern="made-up"), call("run_command", command="cat .env; env")]
     run = farthing.fix([turn(*reads, *pries), "Done."], "--approve", "all", task=f"Key: {key}", test="true")
 
-    stored = b"".join(path.read_bytes() for path in farthing.home.glob("ledger.db*")).decode(errors="replace")
+    files = [path for path in farthing.home.rglob("*") if "ledger.db" in str(path) and path.is_file()]
+    stored = b"".join(path.read_bytes() for path in files).decode(errors="replace")
     outputs = [zlib.decompress(body).decode() for (body,) in farthing.sql("SELECT body FROM outputs")]
     everything = "".join([json.dumps(run.provider.requests), run.out, run.err, stored, *outputs])
     assert "[REDACTED" in run.results[1]

@@ -172,6 +172,8 @@ def test_reviews_and_rewinds(snap_compare, repo, home, monkeypatch, screen):
             await user.sends("/rewind")
             await user.sees("1 file changed since")
             pilot.app.screen.query_one("Input").cursor_blink = False
+            # Reading the screen may have drawn it without the conversation that shows through.
+            pilot.app.screen.refresh()
         elif screen == "rewind_choice":
             await user.sends("/rewind 1")
             await user.answers("before message 1?")

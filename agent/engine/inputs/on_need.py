@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agent.core.hints import hint
 from agent.engine.inputs.prefix import waiting_tools
 from agent.engine.runtime import Runtime
 from agent.events import Configured, Notice, UserMessage
@@ -16,9 +17,12 @@ def offer_tools(runtime: Runtime) -> None:
     if needed and not recorder.transcript.state.step:
         recorder.emit(replace(with_needed_tools(runtime, configured), reason="needed"))
         return
+    given = {event.topic for event in recorder.events if isinstance(event, Notice)}
+    mounted = {tool.name for tool in mounted_tools(configured)}
     for tool in needed:
-        if not any(isinstance(event, Notice) and event.topic == tool.name for event in recorder.events):
-            recorder.notify(tool.name, lasting=True)
+        way = hint(tool.name)
+        if tool.name not in given and way.tool in mounted:
+            recorder.emit(Notice(tool.name, way.text, lasting=True))
 
 
 def with_needed_tools(runtime: Runtime, configured: Configured) -> Configured:

@@ -93,7 +93,8 @@ _YIELD_TO_SKILLS = ("review", "rewind", "fork", "name", "jobs")
 def summaries(root: Path) -> dict[str, str]:
     """The summary of each command and then of each skill, by name."""
     own = {name: command.summary for name, command in _BUILT_IN.items()}
-    return own | {skill.name: skill.description for skill in find_skills(root) if skill.name not in own}
+    taken = own.keys() - _YIELD_TO_SKILLS
+    return own | {skill.name: skill.description for skill in find_skills(root) if skill.name not in taken}
 
 
 def _has_skill_in_its_place(name: str, root: Path) -> bool:

@@ -1,12 +1,15 @@
 """The steps of the work under way, above the input."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from textual.widgets import Static
 
-from agent.context.checklist import current_step
-from agent.events import ChecklistItem
 from agent.tui.text import ACCENT, GOOD, MUTED, lines, shown
+
+if TYPE_CHECKING:
+    # The first paint must not wait for the events and their validation library.
+    from agent.events import ChecklistItem
 
 _ROWS = 4
 
@@ -25,12 +28,11 @@ class ChecklistView(Static):
         super().__init__()
         self._items: Sequence[ChecklistItem] = ()
 
-    def show(self, items: Sequence[ChecklistItem]) -> None:
+    def show(self, items: Sequence["ChecklistItem"], current: int | None) -> None:
         if items == self._items:
             return
         self._items = items
         self.display = bool(items)
-        current = current_step(items)
         before_current = len(items) if current is None else current - 1
         first = max(min(before_current, len(items) - _ROWS), 0)
         rows = []
