@@ -35,6 +35,10 @@ class Traits:
         words = [name]
         for key, value in arguments.items():
             is_wanted = self.title_arguments is None or key in self.title_arguments
-            if is_wanted and value is not None:
+            if not is_wanted or value is None or value is False:
+                continue
+            if value is True:
+                words.append(f"({key})")
+            else:
                 words.append(value if isinstance(value, str) else json.dumps(value))
         return clip(" ".join(words), _TITLE_LENGTH)

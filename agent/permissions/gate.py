@@ -101,7 +101,7 @@ class Gate:
         if await asyncio.to_thread(self._network.allows_command, action.command):
             return False
         if self._approver is None:
-            raise _no_network("the network for this command", "--allow-network")
+            raise _no_network_for_command(self._network.command_globs)
         if await self._ask(ApprovalRequest(action, call, "this command, with the network"), []):
             self._network.allow_command(action.command)
         return True
@@ -218,6 +218,16 @@ class Gate:
 
 def _no_network(subject: str, flag: str) -> ToolError:
     return ToolError(f"Denied: nobody is here to approve {subject} (it takes {flag}). Go on without it.")
+
+
+def _no_network_for_command(rules: list[str]) -> ToolError:
+    """A model often joins an allowed install to other commands, and could not guess why that is refused."""
+    if not rules:
+        return _no_network("the network for this command", "--allow-network")
+    return ToolError(
+        f"Denied: --allow-network covers only: {', '.join(rules)}. "
+        "Run such a command alone, with nothing joined to it, or go on without the network."
+    )
 
 
 def _words(command: str) -> list[str]:

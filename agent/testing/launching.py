@@ -48,7 +48,7 @@ _Rule = Callable[[str, list[str]], _Change | None]
 
 def run_once(command: str, root: Path) -> str:
     line = _rewrite(command, root, _stop_watching)
-    if line != command:
+    if line != command or _may_hide_watcher(command, root):
         line = f"export CI=true; {line}"
     if _hides_exit_code(command) and shutil.which("bash"):
         line = f"set -o pipefail; {line}"
@@ -59,6 +59,13 @@ def naming_each_test(command: str, root: Path) -> str:
     """The same tests, with nothing between the runner and us, and a line for each test."""
     line = _rewrite(_without_output_filters(command), root, _name_tests)
     return f"{_NAMING_VARIABLES}; {run_once(line, root)}"
+
+
+def _may_hide_watcher(command: str, root: Path) -> bool:
+    """Whether a Node project's runner is out of sight, as in a workspace's own script or behind make."""
+    seen: set[str] = set()
+    _rewrite(command, root, lambda runner, _: seen.add(runner))
+    return seen <= {"make"} and (root / "package.json").is_file()
 
 
 def _stop_watching(runner: str, arguments: list[str]) -> _Change | None:

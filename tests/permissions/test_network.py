@@ -59,5 +59,5 @@ def test_only_the_approved_command_reaches_a_server_outside_the_sandbox(farthing
         run = farthing.fix(script, "--approve", "all", "--allow-network", "* get.py b", test=None)
 
     piped, refused, granted, afterwards = run.results
-    assert "network: true" in piped and "--allow-network" in refused
+    assert "network: true" in piped and "--allow-network covers only: * get.py b." in refused
     assert granted == "exit 0" and "The sandbox has no network" in afterwards

@@ -27,7 +27,9 @@ SPELT_OUT = "export CI=true; env PATH=\"$PWD/node_modules/.bin:$PATH\" sh -c '{}
         ("npm test", {"test": "npm run unit", "unit": "vitest"}, SPELT_OUT("(npm run unit -- --run)")),
         ("npm test", {"test": "vitest run"}, "npm test"),
         ("npm test", {"test": "jest -w 2"}, "npm test"),
-        ("npm test", {"test": "npm test"}, "npm test"),
+        ("npm test", {"test": "npm test --workspaces"}, "export CI=true; npm test"),
+        ("pnpm test", {"test": "turbo run test"}, "export CI=true; pnpm test"),
+        ("make test", {}, "export CI=true; make test"),
         ("npm ci && pytest -q", {}, "npm ci && pytest -q"),
     ],
 )
