@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,13 +28,10 @@ class Servers:
 
     async def tools(self, server: str, restart: bool = False) -> "list[Tool]":
         """A server that would not start is tried again only with `restart`: it may take long to fail."""
-        with suppress(ImportError):
-            # It takes about a second, for which a front end must not stand still.
-            await asyncio.to_thread(import_module, "agent.tools.mcp_servers.client")
-        try:
-            from agent.tools.mcp_servers.client import Connection
-        except ImportError:
-            raise self._failure(server, "needs the mcp extra: pip install '.[mcp]'") from None
+        # It takes about a second, for which a front end must not stand still.
+        await asyncio.to_thread(import_module, "agent.tools.mcp_servers.client")
+        from agent.tools.mcp_servers.client import Connection
+
         connection = self._connections.get(server)
         if connection is None or (connection.ended and (restart or connection.worked)):
             environment = child_environment(self._root, self._pass_env)
