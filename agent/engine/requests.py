@@ -1,7 +1,7 @@
 """One turn: fold if that is due, find room in the budget, call the model, and book the usage."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from agent.context.folding import DoesNotFitError, forced_fold, next_fold
@@ -22,6 +22,17 @@ from agent.tools.registry import mounted_tools
 
 _MOST_OVERFLOWS = 4
 _SUMMARY_TOKENS = 1000
+
+
+@dataclass(frozen=True)
+class ReplyForm:
+    """What a reply is held to, where the provider can do that. The fields are those of a `Prompt`."""
+
+    stop: tuple[str, ...] = ()
+    grammar: str = ""
+
+
+_ANY_FORM = ReplyForm()
 
 
 class Requester:
@@ -51,9 +62,9 @@ class Requester:
         self._recorder.emit(reply)
         return reply
 
-    async def candidate(self, request: Request, budget: Budget, stop: str) -> Completion:
-        """A request outside the conversation. The reply ends at `stop`, where the provider can do that."""
-        return await self._send(request, budget, "candidate", (stop,))
+    async def candidate(self, request: Request, budget: Budget, form: ReplyForm) -> Completion:
+        """A request outside the conversation."""
+        return await self._send(request, budget, "candidate", form)
 
     def _calls_natively(self) -> bool:
         """Whether the model is known to use its provider's own field for calls."""
@@ -95,7 +106,7 @@ class Requester:
             self._recorder.emit(Summarised(text))
 
     async def _send(
-        self, request: Request, budget: Budget, purpose: Purpose, stop: tuple[str, ...] = ()
+        self, request: Request, budget: Budget, purpose: Purpose, form: ReplyForm = _ANY_FORM
     ) -> Completion:
         turn = 0
 
@@ -103,7 +114,7 @@ class Requester:
             nonlocal turn
             async with budget.exclusive():
                 turn = self._books.turn + 1
-                return await self._attempt(request, budget, purpose, stop)
+                return await self._attempt(request, budget, purpose, form)
 
         def on_failure(reason: str, retry_in: float | None) -> None:
             self._recorder.emit(RequestFailed(turn, self._recorder.redact(reason), retry_in))
@@ -111,12 +122,14 @@ class Requester:
         return await with_retries(attempt, on_failure, self._settings.retries)
 
     async def _attempt(
-        self, request: Request, budget: Budget, purpose: Purpose, stop: tuple[str, ...]
+        self, request: Request, budget: Budget, purpose: Purpose, form: ReplyForm
     ) -> Completion:
         """Each attempt finds room anew, since one that broke off has used some of the budget."""
         profile = self.model.profile
         expected = self._transcript.calibration.provider_tokens(request.tokens)
-        prompt = replace(self._prompt(request, expected, budget, purpose), stop=stop)
+        prompt = replace(
+            self._prompt(request, expected, budget, purpose), stop=form.stop, grammar=form.grammar
+        )
         started = time.monotonic()
 
         def book(completion: Completion, purpose: Purpose = "lost") -> Billed:

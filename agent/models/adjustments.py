@@ -35,6 +35,7 @@ _OPTIONAL_FIELDS = {
     "temperature": "temperature",
     "top_p": "top_p",
     "stop": r"\bstop\b",
+    "grammar": "grammar",
 }
 
 

@@ -30,6 +30,8 @@ class Prompt:
     """Asks that the marked prefixes be kept for an hour."""
     stop: tuple[str, ...] = ()
     """Texts at which the reply may end. They only save tokens, so a transport may ignore them."""
+    grammar: str = ""
+    """The form of the reply in GBNF. It is sent only to llama.cpp's server."""
 
     def completion_limit(self, profile: ModelProfile) -> int:
         return min(self.max_tokens, profile.max_output_tokens or self.max_tokens)

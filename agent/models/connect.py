@@ -52,9 +52,7 @@ async def connect(name: str, settings: Settings, progress: Progress) -> Model:
     if endpoint.route.service.lists_prices and not endpoint.entry:
         endpoint = await Background(lambda: _with_listed_facts(endpoint, settings)).result()
     elif endpoint.route.address:
-        endpoint = await Background(
-            lambda: _with_served_window(endpoint, settings, report, warnings)
-        ).result()
+        endpoint = await Background(lambda: _with_served_facts(endpoint, settings, report, warnings)).result()
     return RemoteModel(_transport_class(transport)(endpoint), settings.request_timeout, tuple(warnings))
 
 
@@ -102,16 +100,16 @@ def _with_listed_facts(endpoint: Endpoint, settings: Settings) -> Endpoint:
     return replace(endpoint, entry=entry, profile=describe(endpoint.profile.name, settings, entry))
 
 
-def _with_served_window(
+def _with_served_facts(
     endpoint: Endpoint, settings: Settings, progress: Progress, warnings: list[str]
 ) -> Endpoint:
     from agent.models.server import Server
 
     name = endpoint.profile.name
     with Server(endpoint.route, endpoint.extra_headers) as server:
+        # This also finds a wrong address now, before the tests have been run.
+        endpoint = replace(endpoint, takes_grammar=server.is_llama_cpp())
         if own_settings(name, settings).context_window:
-            # A wrong address is still best found now, before the tests have been run.
-            server.reach()
             return endpoint
         window = server.window(progress)
     if window is None:

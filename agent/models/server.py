@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import httpx2
@@ -64,7 +65,7 @@ class Server:
 
     def models(self) -> dict[str, Entry]:
         """Each model's name, with what the list says of it in the catalogue's terms."""
-        response = self.reach()
+        response = self._model_list
         if response is not None and response.status_code in (401, 403):
             raise ProviderError(key_refused(self._route))
         return _entries(response)
@@ -80,15 +81,21 @@ class Server:
 
     def window(self, progress: Callable[[str], None]) -> Window | None:
         """None where the server does not tell. Raises ProviderError if it cannot be reached."""
-        response = self.reach()
+        response = self._model_list
         if response is None:
             return None
         listed = _entries(response).get(self._route.model, {}).get("max_input_tokens")
         tokens = listed or self.llama_cpp_window() or self._lm_studio_window()
         return Window(tokens) if tokens else self._ollama_window(progress)
 
-    def reach(self) -> httpx2.Response | None:
-        """Fetches the model list. None if the server is there but does not give it in time."""
+    def is_llama_cpp(self) -> bool:
+        """Raises ProviderError if the server cannot be reached."""
+        models = _items(_json(self._model_list), "data")
+        return any(model.get("owned_by") == "llamacpp" for model in models)
+
+    @cached_property
+    def _model_list(self) -> httpx2.Response | None:
+        """None if the server is there but does not give it in time."""
         if self._route.provider == "anthropic":
             url = with_path(self._root, "/v1/models")
             # It would otherwise give only the first twenty.

@@ -127,8 +127,9 @@ class Provider:
         match self.server, path:
             case _, "/v1/models":
                 window = {"max_model_len": self.window} if self.server == "vllm" else {}
+                owner = {"owned_by": "llamacpp"} if self.server == "llama.cpp" else {}
                 facts = self.models if isinstance(self.models, dict) else {}
-                listed = [{"id": name, **window, **facts.get(name, {})} for name in self.models]
+                listed = [{"id": name, **window, **owner, **facts.get(name, {})} for name in self.models]
                 return {"object": "list", "data": listed}
             case "lm_studio", "/api/v0/models":
                 return {"data": [{"id": name, "loaded_context_length": self.window} for name in self.models]}

@@ -27,6 +27,7 @@ class Endpoint:
     """What the catalogue says of the model; empty if it is not listed."""
     verbosity: str | None = None
     flex: bool = False
+    takes_grammar: bool = False
     extra_body: Json = field(default_factory=dict)
     extra_headers: dict[str, str] = field(default_factory=dict)
 

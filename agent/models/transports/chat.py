@@ -35,6 +35,8 @@ class ChatTransport(HttpTransport):
             **common_fields(endpoint, prompt),
             **endpoint.provider_fields(prompt),
         }
+        if prompt.grammar and endpoint.takes_grammar:
+            body["grammar"] = prompt.grammar
         if endpoint.verbosity:
             body["verbosity"] = endpoint.verbosity
         if endpoint.effort in service.effort_fields:

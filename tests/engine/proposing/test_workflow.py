@@ -103,3 +103,11 @@ def test_there_is_no_search_without_leave_to_edit_or_a_failing_test(farthing, bu
     run = farthing.fix(["I cannot."], *SEARCH, "--set", "max_handbacks=0", *flags)
     assert (run.code, verdicts(run)) == (1, [])
     assert "tools" in run.provider.requests[0]
+
+
+@pytest.mark.parametrize(("server", "expected"), [("llama.cpp", [True, True, False]), ("vllm", [False] * 3)])
+def test_llama_cpp_gets_a_grammar_until_a_reply_under_it_is_empty(farthing, buggy, server, expected):
+    script = [propose("return a * b"), " ", propose("return a + b")]
+    run = farthing.fix(script, *SEARCH, server=server, window=8192)
+    assert ["grammar" in body for body in run.provider.requests] == expected
+    assert run.code == 0

@@ -11,12 +11,13 @@ from agent.context.messages import Message, Piece, PromptPart, Request
 from agent.core.outcome import Failure
 from agent.core.resources import phrases
 from agent.core.tokens import count_tokens, take_lines
+from agent.engine.requests import ReplyForm
 from agent.engine.workflows.proposing.places import Place, with_surroundings
 from agent.engine.workflows.proposing.statements import with_block
 from agent.testing.logs.lines import clip
 
-END_OF_CODE = "\n```\n\n"
-"""A closing fence. Without it as a stop string, a model goes on to explain itself."""
+# Left to itself, a small model often stops after the cause, or goes on to explain its code.
+REPLY_FORM = ReplyForm(stop=("\n```\n\n",), grammar=phrases("proposing")["grammar"])
 
 _TASK_TOKENS = 500
 _TEST_TOKENS = 200
