@@ -42,6 +42,7 @@ _WEAKENS = re.compile(
     r"(?i:\bskip|xfail|expectedFailure|\btodo\b ?[:(])|#\[(ignore|should_panic)|@Disabled|@Ignore|\.only\("
     r"|go:build|collect_ignore|modifyitems|TestMain|__test__|^\s*return( Ok\(\(\)\))?;?\s*$"
 )
+_IMPORT_OF_NAMES = re.compile(r"(from [\w.]+ import |import \{|const \{|use [\w:]+\{)([\w, ]+)(\}.*|)")
 _OWN_MISTAKE = re.compile(r"(Syntax|Indentation|Tab|Name|Reference)Error\b")
 _CANNOT_LOAD = re.compile(
     r"ModuleNotFoundError|fixture '.*' not found|not found in `markers`|Cannot use import"
@@ -171,7 +172,17 @@ def _script_lines(package_part: str) -> set[str]:
 
 
 def _lines(text: str) -> Counter[str]:
-    return Counter(line.rstrip() for line in text.removeprefix("\ufeff").splitlines() if line.strip())
+    lines = (line.rstrip() for line in text.removeprefix("\ufeff").splitlines() if line.strip())
+    return Counter(part for line in lines for part in _one_import_each(line))
+
+
+def _one_import_each(line: str) -> list[str]:
+    """A new test often needs one more name in an import, which takes nothing away from the old tests."""
+    found = _IMPORT_OF_NAMES.fullmatch(line)
+    if found is None:
+        return [line]
+    start, names, end = found.groups()
+    return [f"{start}{name.strip()}{end}" for name in names.split(",") if name.strip()]
 
 
 def _test_names(text: str) -> Counter[str]:
