@@ -92,6 +92,8 @@ def _set_up(session: Session, scratch: Path) -> tuple[Path, Path, dict[str, str]
     (tools / "rg").symlink_to(executable())
     environment = session.set_up(root) | {"HOME": str(home), "LANG": "C.UTF-8"}
     environment["PATH"] += f"{os.pathsep}{tools}"
+    # A script can edit twice within a second, and Python would then run the older bytecode.
+    environment["PYTHONDONTWRITEBYTECODE"] = "1"
     return root, home, environment
 
 
