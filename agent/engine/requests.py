@@ -145,7 +145,8 @@ class Requester:
         recorder = self._recorder
         with in_flight(recorder.database, recorder.session, self._books.estimate(profile, request)):
             completion = await self.model.complete(prompt, on_delta, on_loss=book)
-        self._books.warn_if_cut(book(completion, purpose))
+            billed = book(completion, purpose)
+        self._books.warn_if_cut(billed)
         return completion
 
     def _prompt(self, request: Request, expected_tokens: int, budget: Budget, purpose: Purpose) -> Prompt:

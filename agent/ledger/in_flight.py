@@ -48,10 +48,14 @@ def book_abandoned(database: Database) -> None:
 def _book(database: Database, session: str, data: str, sent: datetime) -> None:
     estimate = decode(Billed.type, data)
     assert isinstance(estimate, Billed)
+    events = read_events(database, session)
+    bills = [event for event in events if isinstance(event, Billed)]
+    # The kill may have come just after the reply was booked.
+    later_bills = bills[estimate.turn - 1 :]
+    was_answered = any(bill.purpose != "lost" and bill.split == estimate.split for bill in later_bills)
     # The session may have been pruned since, and several of its requests may have been in flight.
-    if events := read_events(database, session):
-        turn = sum(isinstance(event, Billed) for event in events) + 1
-        append(database, session, replace(estimate, turn=turn), sent)
+    if events and not was_answered:
+        append(database, session, replace(estimate, turn=len(bills) + 1), sent)
 
 
 def _folder(database: Database) -> Path:

@@ -68,8 +68,8 @@ def _attempt(place: Place, delay: float | None, seen: Counter[str]) -> float:
     require(log == ["1", "2"] or (interrupted and log in (["1"], ["2"])), f"commands ran as {log}")
     unbooked = Counter(tallied(provider)) - Counter(place.billed())
     require(not Counter(place.billed()) - Counter(tallied(provider)), "a row that the provider never sent")
-    require(unbooked.total() <= 1, f"{unbooked.total()} answered requests are not in the ledger")
     estimates = len(place.sql("SELECT 1 FROM ledger WHERE purpose = 'lost'"))
+    require(unbooked.total() <= estimates <= 1, f"{unbooked.total()} replies unread, {estimates} estimated")
     seen.update({"interrupted": interrupted, "in flight": unbooked.total(), "estimates": estimates})
     return seconds
 

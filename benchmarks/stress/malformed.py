@@ -4,16 +4,15 @@ import asyncio
 import json
 import os
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from agent.engine.start import Launch, open_session
-from agent.events import Alert, Delta, Event, ModelProfile, ToolResult
+from agent.events import Alert, Event, ModelProfile, ToolResult
 from agent.ledger.database import Database
-from agent.models.base import Completion, Prompt, RawCall
+from agent.models.base import Completion, DeltaListener, LossListener, Prompt, RawCall
 from agent.settings.schema import Settings
 from agent.tools.registry import all_tools
 from benchmarks.stress.harness import Place, require
@@ -57,12 +56,16 @@ _WRAPPERS = ["<tool_call>{}</tool_call>", "<tool_call>{}", "```json\n{}\n```", "
 
 @dataclass
 class _Babbler:
+    """A stand-in for the model that answers with damaged calls."""
+
     profile: ModelProfile
     random: Random
     outside: Path
     left: int
 
-    async def complete(self, prompt: Prompt, on_delta: Callable[[Delta], None]) -> Completion:
+    async def complete(
+        self, prompt: Prompt, on_delta: DeltaListener, on_loss: LossListener | None = None
+    ) -> Completion:
         if self.left <= 0:
             return Completion("Done.", (), None)
         self.left -= 1

@@ -97,6 +97,32 @@ def test_a_request_in_flight_at_a_signal_is_booked_once_and_counts_against_the_d
 
 
 @pytest.mark.parametrize(
+    ("last_act", "purpose"),
+    [("billing.Bookkeeper.bill", "lost"), ("recorder.Recorder.emit", "step")],
+)
+def test_a_kill_on_either_side_of_the_booking_leaves_one_row(farthing, repo, last_act, purpose):
+    dying = f"""
+import os, sys
+from agent.cli.root import run
+from agent.engine import billing, recorder
+from agent.events import Billed
+
+def act_and_die(*arguments, act={last_act}):
+    result = act(*arguments)
+    if isinstance(result or arguments[-1], Billed):
+        os._exit(9)
+    return result
+
+{last_act} = act_and_die
+run(sys.argv[1:])
+"""
+    with Provider(["Done."]) as provider:
+        process = subprocess.run([sys.executable, "-c", dying, "ask", "Look.", *model_flags(provider)])
+    farthing("ledger", "list")
+    assert (process.returncode, farthing.sql("SELECT purpose FROM ledger")) == (9, [(purpose,)])
+
+
+@pytest.mark.parametrize(
     ("name", "before", "text", "runs"),
     [
         (OPENAI, 1, f"If you want, the call would be:\n```json\n{WRITE}\n```", False),
