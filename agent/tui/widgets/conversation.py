@@ -74,6 +74,10 @@ class Conversation(VerticalScroll, can_focus=False):
     def follow(self) -> None:
         self.anchor()
 
+    def on_resize(self) -> None:
+        # Textual moves an anchored view's scrollbar without drawing it again.
+        self.vertical_scrollbar.refresh()
+
     def page_up(self) -> None:
         if self.scroll_y <= 0:
             self.show_earlier()
