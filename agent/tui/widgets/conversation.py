@@ -74,9 +74,10 @@ class Conversation(VerticalScroll, can_focus=False):
     def follow(self) -> None:
         self.anchor()
 
-    def on_resize(self) -> None:
-        # Textual moves an anchored view's scrollbar without drawing it again.
-        self.vertical_scrollbar.refresh()
+    def on_mount(self) -> None:
+        # In a layout, Textual moves an anchored view's scrollbar without drawing it again.
+        layouts = self.screen.screen_layout_refresh_signal
+        layouts.subscribe(self, lambda _: self.vertical_scrollbar.refresh(), immediate=True)
 
     def page_up(self) -> None:
         if self.scroll_y <= 0:
