@@ -1,10 +1,14 @@
 """Says what a run of the tests means for a candidate."""
 
+import re
 from dataclasses import dataclass
 
 from agent.core.outcome import Failure, SuiteRun
 from agent.engine.workflows.proposing.questions import short_message
 from agent.events import Verdict
+
+# Addresses, temporary paths, clock times and durations.
+_DIFFERS_BY_RUN = re.compile(r"0x[\da-f]+|/tmp/[^\s'\"]*|\d+:\d\d[\d:.]*|[\d.]+ ?m?s\b")
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,10 @@ def _lesson(run: SuiteRun, before: SuiteRun, target: Failure) -> str:
     now = next((failure for failure in run.failures if failure.name == target.name), None)
     if now is None:
         now = next((failure for failure in run.failures if failure.name not in failing(before)), None)
-    elif _first_line(now) == _first_line(target):
+    elif _gist(now) == _gist(target):
         return ""
     return f"{now.name} fails:\n{short_message(now)}" if now else ""
 
 
-def _first_line(failure: Failure) -> str:
-    """The rest may hold addresses and times, which differ in every run."""
-    return failure.message.partition("\n")[0]
+def _gist(failure: Failure) -> str:
+    return _DIFFERS_BY_RUN.sub("", short_message(failure))

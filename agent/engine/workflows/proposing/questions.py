@@ -23,6 +23,8 @@ _TASK_TOKENS = 500
 _TEST_TOKENS = 200
 _MESSAGE_TOKENS = 130
 _FAILURES_COMPARED = 20
+# What is left of a place's likelihood after a miss. A small model mostly misses at the right place too.
+_PER_MISS = 0.65
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class Questions:
     def _urgency(self, place: Place | None) -> float:
         """Each miss makes a place less likely, so the others get their turn."""
         likelihood = (place.score / self._likeliest.score) ** 2 if place else 1
-        return likelihood / (1 + self._times_asked[place]) ** 2
+        return likelihood * _PER_MISS ** self._times_asked[place]
 
     def _piece(self, part: PromptPart, text: str) -> Piece:
         return Piece.of(part, self._redact(text).encode(errors="replace").decode())
