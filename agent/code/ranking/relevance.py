@@ -23,6 +23,8 @@ _PLAIN_LIKENESS = 0.6
 # Code that more of the tests call than this is the way into the project, and links a test to nothing.
 _MOST_CALLERS = 0.1
 _FEW_TESTS = 3
+_QUOTED = re.compile(r"`([^`\n]+)`")
+_NAME_OR_CALL = re.compile(r"[\w.]+(?:\(\))?|.{1,4}")
 _ABOUT_FAILURES = re.compile(
     r"\b(?:failing|failed|broken|red|flaky)\s+(?:\w+\s+)?(?:tests?|suite|build|ci|checks?)\b"
     r"|\b(?:tests?|suite|build|ci|checks?)\s+(?:\w+\s+){0,2}(?:fails?|failing|failed|failures?|broken?|red)\b"
@@ -57,6 +59,8 @@ def _unlike(
     weights = {term: weight * index.tests.rarity(term) for term, weight in query.items()}
     best = max((_likeness(weights, set(test.terms)) for test in index.tests.pieces), default=0)
     telling = {piece for piece in named if follows_references and _is_telling(index, piece)}
+    # A value or an expression can be telling although it has no rare word. A mere name is weighed as a word.
+    quotations = [text for text in _QUOTED.findall(task) if not _NAME_OR_CALL.fullmatch(text)]
     unrelated = []
     for failure in failures:
         tests = test_pieces(index, failure)
@@ -65,6 +69,8 @@ def _unlike(
         frames = [piece for piece in map(index.piece_at, index.frames(failure)) if piece]
         said = [failure.name, failure.message[:_MESSAGE_CHARACTERS]]
         said += [test.text for test in tests] + [frame.name for frame in frames]
+        if any(quotation in text for quotation in quotations for text in said):
+            continue
         likeness = _likeness(weights, set(terms("\n".join(said))))
         if likeness > least_likeness * best or (telling and telling & _reachable(index, tests + frames)):
             continue

@@ -113,6 +113,8 @@ def test_code_is_exact_text_within_the_cap_however_it_was_saved(repo, context, s
         ("Change address_label(), and fix the failing tests.", True),
         ("Change address_label(), and see to test_reduced.", True),
         ("Please sort it out.", True),
+        ("address_label() should keep the town as it was typed, and I get `150 != 105`.", True),
+        ("address_label() should keep the town as it was typed, and I get `1 != 2`.", False),
     ],
 )
 def test_a_failure_is_unrelated_only_when_the_task_is_clearly_about_something_else(
