@@ -43,6 +43,19 @@ ANSWER = "合计漏掉了第一项。The slice dropped **the first price**:\n\n`
 READ, PATCH = Call("1", "read_file_lines", {"path": "shop.py"}), Call("2", "patch_file", {"path": "shop.py"})
 
 
+def settled(prepare):
+    """Reading the screen can scroll it without drawing, so the picture waits for a layout of its own."""
+
+    async def prepare_and_settle(pilot):
+        await prepare(pilot)
+        for _ in range(2):
+            for screen in pilot.app.screen_stack:
+                screen.refresh(layout=True)
+            await pilot.pause(0.05)
+
+    return prepare_and_settle
+
+
 def record(root, later=()):
     results = [
         ToolResult(READ, Outcome((Code("shop.py", 1, SHOP),))),
@@ -96,7 +109,7 @@ def test_look(snap_compare, repo, home, monkeypatch, theme, size, asking):
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})
         app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
-        assert snap_compare(app, terminal_size=size, run_before=prepare)
+        assert snap_compare(app, terminal_size=size, run_before=settled(prepare))
 
 
 @pytest.mark.parametrize("form", [False, True], ids=["checklist", "commit"])
@@ -134,7 +147,7 @@ def test_work(snap_compare, repo, home, monkeypatch, form):
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})
         app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
-        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+        assert snap_compare(app, terminal_size=(80, 24), run_before=settled(prepare))
 
 
 @pytest.mark.parametrize("screen", ["review", "rewind_list", "rewind_choice"])
@@ -182,7 +195,7 @@ def test_reviews_and_rewinds(snap_compare, repo, home, monkeypatch, screen):
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})
         app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
-        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+        assert snap_compare(app, terminal_size=(80, 24), run_before=settled(prepare))
 
 
 def test_jobs_and_the_network(snap_compare, repo, home, monkeypatch):
@@ -216,7 +229,7 @@ def test_jobs_and_the_network(snap_compare, repo, home, monkeypatch):
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})
         app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
-        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+        assert snap_compare(app, terminal_size=(80, 24), run_before=settled(prepare))
 
 
 def test_candidates(snap_compare, repo, home, monkeypatch):
@@ -239,4 +252,4 @@ def test_candidates(snap_compare, repo, home, monkeypatch):
     with Provider(window=32768, server="vllm") as provider:
         loaded = load_settings(repo.root, {"api_base": provider.url})
         app = FarthingApp(Start(repo.root, lambda: loaded, lambda _: session))
-        assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+        assert snap_compare(app, terminal_size=(80, 24), run_before=settled(prepare))

@@ -79,6 +79,10 @@ class Conversation(VerticalScroll, can_focus=False):
         layouts = self.screen.screen_layout_refresh_signal
         layouts.subscribe(self, lambda _: self.vertical_scrollbar.refresh(), immediate=True)
 
+    def on_resize(self) -> None:
+        # Textual finds the end by the height that the view had before, so it takes a second layout.
+        self.refresh(layout=True)
+
     def page_up(self) -> None:
         if self.scroll_y <= 0:
             self.show_earlier()
