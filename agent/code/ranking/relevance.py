@@ -9,7 +9,7 @@ from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import Piece
 from agent.code.ranking.references import named_by, used_by
 from agent.code.ranking.suspects import TASK_CHARACTERS, task_query
-from agent.code.ranking.words import terms
+from agent.code.ranking.words import quoted_in, terms
 from agent.core.outcome import Failure
 
 _MOST_JUDGED = 50
@@ -23,7 +23,6 @@ _PLAIN_LIKENESS = 0.6
 # Code that more of the tests call than this is the way into the project, and links a test to nothing.
 _MOST_CALLERS = 0.1
 _FEW_TESTS = 3
-_QUOTED = re.compile(r"`([^`\n]+)`")
 _NAME_OR_CALL = re.compile(r"[\w.]+(?:\(\))?|.{1,4}")
 _ABOUT_FAILURES = re.compile(
     r"\b(?:failing|failed|broken|red|flaky)\s+(?:\w+\s+)?(?:tests?|suite|build|ci|checks?)\b"
@@ -60,7 +59,7 @@ def _unlike(
     best = max((_likeness(weights, set(test.terms)) for test in index.tests.pieces), default=0)
     telling = {piece for piece in named if follows_references and _is_telling(index, piece)}
     # A value or an expression can be telling although it has no rare word. A mere name is weighed as a word.
-    quotations = [text for text in _QUOTED.findall(task) if not _NAME_OR_CALL.fullmatch(text)]
+    quotations = [text for text in quoted_in(task) if not _NAME_OR_CALL.fullmatch(text)]
     unrelated = []
     for failure in failures:
         tests = test_pieces(index, failure)

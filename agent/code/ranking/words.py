@@ -49,9 +49,14 @@ def _stem(word: str) -> str:
     return re.sub("y$", "i", word.removesuffix("e"))
 
 
+def quoted_in(prose: str) -> list[str]:
+    """What stands between backticks."""
+    return _QUOTED.findall(prose)
+
+
 def names_in(prose: str) -> list[str]:
     """What the text spells as code: quoted, called, assigned, dotted, or with capitals or underscores."""
-    found = [name for quoted in _QUOTED.findall(prose) for name in _DOTTED.findall(quoted)]
+    found = [name for quoted in quoted_in(prose) for name in _DOTTED.findall(quoted)]
     for match in _DOTTED.finditer(prose):
         name = match[0]
         is_used = prose[match.end() : match.end() + 1] in ("(", "=", "[")
