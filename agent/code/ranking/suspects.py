@@ -64,6 +64,8 @@ class Evidence:
     passing: Sequence[Executed] = ()
     by_likeness: bool = False
     """`failing` holds tests that pass and only resemble the task, which is weaker evidence."""
+    failing_names: Sequence[str] = ()
+    """The tests of `failing`, in the same order, where they are known."""
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,10 @@ async def gather_evidence(
 ) -> Evidence:
     """Where no test fails, the report's own example stands in for one, or else tests that resemble it."""
     if failures:
-        coverage = await _record(runtime, index, Wanted(failures))
-        return Evidence(task, failures, coverage.wanted, coverage.others)
+        # A search for candidates cannot look around, so it is worth some seconds to rank better.
+        wanted = Wanted(failures, is_thorough=runtime.policy.candidates > 0)
+        coverage = await _record(runtime, index, wanted)
+        return Evidence(task, failures, coverage.wanted, coverage.others, failing_names=coverage.names)
     coverage = await _record(runtime, index, await asyncio.to_thread(_stand_ins, runtime, index, task))
     if coverage.example:
         return Evidence(task, (), [coverage.example], [*coverage.wanted, *coverage.others])

@@ -22,6 +22,8 @@ class Wanted:
     """Python tests that pass, as `Class.method` or `function`."""
     example: str = ""
     """Python source."""
+    is_thorough: bool = False
+    """Record many more tests, as far as the time allows and the runner can do that in one process."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Coverage:
     wanted: list[Executed] = field(default_factory=list)
     others: list[Executed] = field(default_factory=list)
     example: Executed = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    """Of the wanted tests, in the same order. Not every recorder knows them."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from agent.testing.coverage.base import Coverage, Executed, Job, running_step
 
 _MOST_WANTED = 6
 _MOST_OTHERS = 80
+_THOROUGH_FACTOR = 10
 # No test starts after this share of the time limit, so that the runner can tear its fixtures down.
 _WORKING_SHARE = 0.6
 # Ours hides any other sitecustomize, such as a distribution's, so it runs that one too.
@@ -39,13 +40,14 @@ def applies(job: Job) -> bool:
 
 
 def script(job: Job) -> str:
+    factor = _THOROUGH_FACTOR if job.wanted.is_thorough else 1
     orders = {
         "root": str(job.root),
         "failing": [failure.name for failure in job.wanted.failures],
         "similar": list(job.wanted.similar),
         "example": job.wanted.example,
-        "most_wanted": _MOST_WANTED,
-        "most_others": _MOST_OTHERS,
+        "most_wanted": _MOST_WANTED * factor,
+        "most_others": _MOST_OTHERS * factor,
         "deadline": time.time() + job.seconds * _WORKING_SHARE,
     }
     (job.folder / "orders.json").write_text(json.dumps(orders), encoding="utf-8")
@@ -81,8 +83,10 @@ def read(job: Job) -> Coverage:
                     executed.setdefault(record["test"], {}).setdefault(path, set()).update(numbers)
                 if "wanted" in record:
                     wanted[record["test"]] = record["wanted"]
+    names = [test for test in executed if wanted.get(test) is True]
     return Coverage(
-        wanted=[lines for test, lines in executed.items() if wanted.get(test) is True],
+        wanted=[executed[test] for test in names],
         others=[lines for test, lines in executed.items() if wanted.get(test) is False],
         example=executed.get("", {}),
+        names=names,
     )

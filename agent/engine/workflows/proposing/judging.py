@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from agent.core.outcome import Failure, SuiteRun
-from agent.engine.workflows.proposing.questions import short_message
+from agent.engine.workflows.proposing.cases import short_message
 from agent.events import Verdict
 
 # Addresses, temporary paths, clock times and durations.
@@ -20,6 +21,8 @@ class Finding:
     """For people."""
     lesson: str = ""
     """For the model, if it has gone wrong in a new way that it might correct."""
+    is_closer: bool = False
+    """The test that the model was shown now passes, or gets further before it fails."""
 
 
 def failing(run: SuiteRun) -> set[str]:
@@ -37,7 +40,7 @@ def judge(run: SuiteRun, before: SuiteRun, wanted: set[str], target: Failure) ->
         return Finding("passed", run.summary)
     if breaks_nothing and failing(run) & wanted < failing(before) & wanted:
         return Finding("improved", run.summary)
-    return Finding("failed", run.summary, _lesson(run, before, target))
+    return Finding("failed", run.summary, _lesson(run, before, target), _is_closer(run, target))
 
 
 def _runs_fewer_tests(run: SuiteRun, before: SuiteRun) -> bool:
@@ -53,6 +56,17 @@ def _lesson(run: SuiteRun, before: SuiteRun, target: Failure) -> str:
     elif _gist(now) == _gist(target):
         return ""
     return f"{now.name} fails:\n{short_message(now)}" if now else ""
+
+
+def _is_closer(run: SuiteRun, target: Failure) -> bool:
+    now = next((failure for failure in run.failures if failure.name == target.name), None)
+    if now is None:
+        return run.complete and not any(failure.stands_in for failure in run.failures)
+    if not (now.locations and target.locations):
+        return False
+    here = now.locations[0]
+    before = target.locations[0]
+    return PurePath(here.path).name == PurePath(before.path).name and here.line > before.line
 
 
 def _gist(failure: Failure) -> str:

@@ -13,7 +13,7 @@ from agent.core.tokens import count_tokens
 from agent.engine.workflows.proposing.statements import statement_at
 from agent.workspace.paths import Paths
 
-_MOST_PLACES = 8
+_MOST_PLACES = 40
 # Reading a prompt takes a small server seconds for each function, so unlikely ones wait for their turn.
 _MOST_SHOWN = 4
 _LEAST_SHARE_SHOWN = 0.65
@@ -66,12 +66,14 @@ class Place:
 
     @cached_property
     def text(self) -> str:
-        docstrings = map(self.file.docstring, self.file.definitions)
-        hidden = {
-            line for docstring in docstrings if len(docstring) > _LONGEST_DOCSTRING for line in docstring
-        }
-        shown = [self.file.lines[number - 1] for number in self.lines if number not in hidden]
-        return textwrap.dedent("\n".join(shown)).strip("\n")
+        return textwrap.dedent("\n".join(lines_to_show(self.file, self.lines))).strip("\n")
+
+
+def lines_to_show(file: File, numbers: range) -> list[str]:
+    """Without long docstrings."""
+    docstrings = map(file.docstring, file.definitions)
+    hidden = {line for docstring in docstrings if len(docstring) > _LONGEST_DOCSTRING for line in docstring}
+    return [file.lines[number - 1] for number in numbers if number not in hidden]
 
 
 def places_of(suspects: Sequence[Suspect], paths: Paths, most_tokens: int) -> list[Place]:

@@ -3,23 +3,25 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import File
-from agent.code.ranking.suspects import Evidence, rank
-from agent.core.outcome import SuiteRun
+from agent.code.ranking.suspects import Evidence
+from agent.core.outcome import Failure, SuiteRun
 from agent.engine.runtime import Runtime
+from agent.engine.workflows.proposing.corrections import readings
 from agent.engine.workflows.proposing.judging import Finding, failing, judge
+from agent.engine.workflows.proposing.leads import Leads, after_change
 from agent.engine.workflows.proposing.mechanical import mechanical_candidates
 from agent.engine.workflows.proposing.places import places_of
-from agent.engine.workflows.proposing.questions import Question, Questions, clearest_case
+from agent.engine.workflows.proposing.questions import Question, Questions
 from agent.engine.workflows.proposing.rehearsal import Rehearsal
 from agent.engine.workflows.proposing.screening import Screen
 from agent.engine.workflows.proposing.shrinking import parts_of, shrink, size
-from agent.engine.workflows.proposing.splicing import Texts, code_blocks, diagnosis, splice
+from agent.engine.workflows.proposing.splicing import Texts, code_blocks, diagnosis
 from agent.events import Candidate
 from agent.models.base import Completion
 from agent.tools.editing.differences import file_edit
@@ -28,6 +30,9 @@ Ask = Callable[[Question], Awaitable[Completion]]
 
 # The share of a reply that may go to repeating the code. The rest is for the diagnosis and the correction.
 _SHARE_FOR_CODE = 0.6
+_PLACES_ASKED_ABOUT = 8
+_CANDIDATES_BETWEEN_MECHANICAL_ROUNDS = 8
+_MOST_MISSES_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,11 @@ class _Stage:
 
     texts: Texts
     run: SuiteRun
+    target: Failure
+    """The failure that the questions show."""
     questions: Questions
+    mechanical: Iterator[tuple[str, Texts]]
+    """The mechanical candidates that are still to be tried."""
 
 
 class _ChangedIndex(Index):
@@ -71,6 +80,7 @@ class Search:
         self._follow_ups: deque[Question] = deque()
         self._winners: list[Winner] = []
         self._asked = 0
+        self._mechanical_tried = 0
         self._slots = asyncio.Semaphore(runtime.policy.candidates_at_once)
 
     async def run(self) -> Winner | None:
@@ -82,8 +92,7 @@ class Search:
         if stage is None:
             return None
         self._stage = stage
-        if winner := await self._try_mechanical(stage):
-            return winner
+        await self._try_mechanical()
         with suppress(TimeoutError):
             async with asyncio.timeout(self._runtime.policy.candidate_seconds):
                 await self._work_together()
@@ -92,41 +101,40 @@ class Search:
         smallest = min(self._winners, key=lambda winner: size(winner.texts, self.original))
 
         async def passes(texts: Texts) -> bool:
-            target = stage.questions.case.failure
-            return (
-                judge(await self._rehearsal.run(texts, target), first, self._wanted, target).verdict
-                == "passed"
-            )
+            run = await self._rehearsal.run(texts, stage.target)
+            return judge(run, first, self._wanted, stage.target).verdict == "passed"
 
         return replace(smallest, texts=await shrink(smallest.texts, self.original, passes))
 
     def diff(self, texts: Texts) -> str:
         return "".join(file_edit(path, self.original(path).text, text).diff for path, text in texts.items())
 
-    async def _try_mechanical(self, stage: _Stage) -> Winner | None:
+    async def _try_mechanical(self) -> None:
         """Only a full pass counts: a blind change that mends some tests is more often luck than progress."""
+        stage = self._stage
         seconds = self._runtime.policy.mechanical_seconds
         if not seconds:
-            return None
+            return
         self._runtime.show_progress("Trying mechanical candidates")
         deadline = time.monotonic() + seconds
-        target = stage.questions.case.failure
-        for number, (line, texts) in enumerate(
-            mechanical_candidates(stage.questions.places, self._evidence), 1
-        ):
-            if time.monotonic() > deadline:
-                break
-            if objection := self._screen.objection(texts, {}):
+        for line, change in stage.mechanical:
+            texts = stage.texts | change
+            if objection := self._screen.objection(texts, stage.texts):
                 finding = Finding(*objection)
             else:
-                finding = judge(await self._rehearsal.run(texts, target), stage.run, self._wanted, target)
+                run = await self._rehearsal.run(texts, stage.target)
+                finding = judge(run, stage.run, self._wanted, stage.target)
             if finding.verdict == "improved":
                 # The model may come to the same change for a reason.
                 self._screen.forget(texts)
+            self._mechanical_tried += 1
+            number = self._mechanical_tried
             self._record(Candidate(number, finding.verdict, line, finding.detail, "", self.diff(texts), True))
             if finding.verdict == "passed":
-                return Winner(texts, f"A mechanical change to {line} makes the tests pass. No model read it.")
-        return None
+                account = f"A mechanical change to {line} makes the tests pass. No model read it."
+                self._winners.append(Winner(texts, account))
+            if self._winners or time.monotonic() > deadline:
+                return
 
     def _record(self, candidate: Candidate) -> None:
         recorder = self._runtime.recorder
@@ -174,38 +182,42 @@ class Search:
             )
             if finding.verdict == "passed":
                 self._winners.append(Winner(texts, self._runtime.recorder.redact(diagnosis(reply))))
-            elif stage is self._stage and not question.is_follow_up:
+            elif stage is self._stage:
                 self._learn(question, reply, finding)
+            if number % _CANDIDATES_BETWEEN_MECHANICAL_ROUNDS == 0 and not self._winners:
+                await self._try_mechanical()
 
     def _learn(self, question: Question, reply: str, finding: Finding) -> None:
-        """A miss is shown only once, as a small model copies its mistakes for as long as it can see them."""
-        if finding.lesson:
-            self._follow_ups.append(
-                question.followed_up(reply, self._runtime.recorder.redact(finding.lesson))
-            )
-        if not question.is_focused:
-            self._stage.questions.note_miss(reply)
+        """Few misses are shown, as a small model copies its mistakes for as long as it can see them."""
+        is_first_rewrite = not question.misses_shown and len(code_blocks(reply)) == 1
+        is_worth_showing = finding.is_closer or is_first_rewrite
+        if finding.lesson and is_worth_showing and question.misses_shown < _MOST_MISSES_SHOWN:
+            lesson = self._runtime.recorder.redact(finding.lesson)
+            self._follow_ups.append(question.followed_up(reply, lesson))
+        if not question.misses_shown and not finding.is_closer:
+            self._stage.questions.note_miss(question, reply)
 
     async def _try(self, reply: str, question: Question, stage: _Stage) -> tuple[Texts, Finding]:
+        """The reading or the part of the reply that does best."""
         if not code_blocks(reply):
             return stage.texts, Finding("no_code")
-        whole = await asyncio.to_thread(splice, reply, question.places)
-        finding = await self._test(stage.texts | whole, stage)
-        if finding.verdict in ("failed", "unparsable", "refused"):
-            files = {place.path: place.file for place in question.places}
-            for part in parts_of(whole, files.__getitem__):
-                of_part = await self._test(stage.texts | part, stage)
-                if of_part.verdict in ("passed", "improved"):
-                    return stage.texts | part, of_part
-        return stage.texts | whole, finding
+        wholes = await asyncio.to_thread(readings, reply, question.places)
+        files = {place.path: place.file for place in question.places}
+        tried = []
+        for change in [*wholes, *parts_of(wholes[0], files.__getitem__)]:
+            texts = stage.texts | change
+            finding = await self._test(texts, stage)
+            if finding.verdict in ("passed", "improved"):
+                return texts, finding
+            tried.append((texts, finding))
+        return max(tried[: len(wholes)], key=lambda each: (each[1].is_closer, each[1].verdict == "failed"))
 
     async def _test(self, texts: Texts, stage: _Stage) -> Finding:
         """A change that mends some of the failures is built on from here on."""
         if objection := self._screen.objection(texts, stage.texts):
             return Finding(*objection)
-        target = stage.questions.case.failure
-        run = await self._rehearsal.run(texts, target)
-        finding = judge(run, stage.run, self._wanted, target)
+        run = await self._rehearsal.run(texts, stage.target)
+        finding = judge(run, stage.run, self._wanted, stage.target)
         if finding.verdict == "improved" and stage is self._stage:
             following = await asyncio.to_thread(self._stage_for, texts, run)
             self._stage = following or stage
@@ -219,14 +231,13 @@ class Search:
         failures = tuple(failure for failure in run.failures if failure.name in self._wanted)
         index = _ChangedIndex(paths, self._evidence.task, failures)
         index.changed = {path: File(path, text) for path, text in texts.items()}
-        # A change moves the lines that were executed a little, which matters little to whole definitions.
-        suspects = rank(index, replace(self._evidence, failures=failures))
+        leads = Leads(index, after_change(self._evidence, failures, index.changed, self.original))
         longest = int(runtime.policy.max_completion_tokens_per_turn * _SHARE_FOR_CODE)
         code_tokens = runtime.policy.candidate_code_tokens
-        places = places_of(suspects, paths, min(longest, code_tokens))
+        places = places_of(leads.suspects, paths, min(longest, code_tokens))
         if not places:
             return None
-        case = clearest_case(index, failures)
-        self._screen.learn_values(f"{case.test}\n{case.message}")
-        questions = Questions(self._evidence.task, case, places, code_tokens, runtime.recorder.redact)
-        return _Stage(texts, run, questions)
+        self._screen.learn_values(f"{leads.case.test}\n{leads.case.message}")
+        asked_about = places[:_PLACES_ASKED_ABOUT]
+        questions = Questions(self._evidence.task, leads, asked_about, code_tokens, runtime.recorder.redact)
+        return _Stage(texts, run, leads.case.failure, questions, mechanical_candidates(places, leads))

@@ -24,6 +24,7 @@ _IMPORT = re.compile(
 )
 _ELLIPSIS = re.compile(r"\s*(?:(?:#|//)\s*(?:\.\.\.|…).*|\.\.\.|…)")
 _VISIBILITY = re.compile(r"(?:export default|export|pub(?:\([\w: ]+\))?|public|protected|private) ")
+_LABEL = re.compile(r"^\W*Cause\W*: *|^\W*Corrected code\W*$", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _KEYWORDS = {"import", "from", "as", "use", "using", "const", "let", "var", "require"}
 _WRAPPER = "Wrapper"
@@ -45,8 +46,13 @@ def code_blocks(reply: str) -> list[str]:
 
 
 def diagnosis(reply: str) -> str:
-    """The words before the code."""
-    return " ".join(reply.partition("```")[0].split())
+    """The words before the code, or those between a quoted line and its correction."""
+    words = reply.split("```")[2 if len(code_blocks(reply)) == 2 else 0]
+    return " ".join(_LABEL.sub("", words).split())
+
+
+def is_import(line: str) -> bool:
+    return bool(_IMPORT.fullmatch(line))
 
 
 def splice(reply: str, places: Sequence[Place]) -> Texts:
@@ -55,11 +61,20 @@ def splice(reply: str, places: Sequence[Place]) -> Texts:
     blocks = code_blocks(reply)
     # Where two blocks give the same code, the earlier one quotes the fault.
     for block in reversed(blocks):
-        lines = [line for line in block.split("\n") if not _IMPORT.fullmatch(line)]
+        lines = [line for line in block.split("\n") if not is_import(line)]
         for found in _by_name(lines, places) or _by_likeness(lines, places):
             if not any(_overlap(found, other) for other in splices):
                 splices.append(found)
-    imports = [line for block in blocks for line in block.split("\n") if _IMPORT.fullmatch(line)]
+    imports = [line for block in blocks for line in block.split("\n") if is_import(line)]
+    return _texts(splices, imports)
+
+
+def put_fragment(file: File, old: range, fragment: list[str], imports: list[str]) -> Texts:
+    """In place of the lines `old`, or before its start if it is empty."""
+    return _texts([_indented(file, old, fragment)], imports)
+
+
+def _texts(splices: list[_Splice], imports: list[str]) -> Texts:
     texts = {}
     for file in dict.fromkeys(each.file for each in splices):
         own = [each for each in splices if each.file is file]
@@ -189,16 +204,21 @@ def _by_likeness(lines: list[str], places: Sequence[Place]) -> list[_Splice]:
     if not matches:
         return []
     (_, old), place = max(matches, key=lambda match: match[0][0])
-    file = place.file
-    readings = [_Splice(file, old, new) for new in indented_like(file.lines[old[0] - 1 : old[-1]], fragment)]
-    sound = (each for each in readings if not new_syntax_error(file.path, file.text, _applied(file, [each])))
-    return [next(sound, readings[0])]
+    return [_indented(place.file, old, fragment)]
+
+
+def _indented(file: File, old: range, fragment: list[str]) -> _Splice:
+    """The likeliest indentation with which the file parses."""
+    present = file.lines[old.start - 1 : max(old.stop - 1, old.start)]
+    ways = [_Splice(file, old, new) for new in indented_like(present, fragment)]
+    sound = (each for each in ways if not new_syntax_error(file.path, file.text, _applied(file, [each])))
+    return next(sound, ways[0])
 
 
 def _new_imports(file: File, splices: list[_Splice], imports: list[str]) -> list[_Splice]:
     """Those that bring in a name which the new code uses, and which the file does not have."""
     used = {word for each in splices for word in _WORD.findall("\n".join(each.new))}
-    present = [number for number, line in enumerate(file.lines, 1) if _IMPORT.fullmatch(line)]
+    present = [number for number, line in enumerate(file.lines, 1) if is_import(line)]
     known = {word for number in present for word in _WORD.findall(file.lines[number - 1])}
     known.update(each.name for each in file.definitions)
     missing = used - known - _KEYWORDS

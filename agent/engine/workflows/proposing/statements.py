@@ -1,7 +1,6 @@
 """Where statements begin and end, so that no code is shown or replaced from the middle of one."""
 
 from agent.code.ranking.pieces import File, without_strings
-from agent.tools.editing.indentation import indent_of
 
 _FARTHEST = 12
 
@@ -13,18 +12,6 @@ def statement_at(file: File, line: int) -> range:
         if end >= line:
             return range(start, end + 1)
     return range(line, line + 1)
-
-
-def with_block(file: File, line: int) -> int:
-    """The last line of the statement, or of the few lines that are indented under it."""
-    statement = statement_at(file, line)
-    depth = len(indent_of(file.lines[statement[0] - 1]))
-    end = statement[-1]
-    for text in file.lines[end : end + _FARTHEST]:
-        if len(indent_of(text)) <= depth:
-            break
-        end += 1
-    return end
 
 
 def _closing_line(file: File, start: int) -> int:

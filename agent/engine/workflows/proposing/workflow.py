@@ -8,7 +8,7 @@ from agent.engine.budget import Budget
 from agent.engine.requests import Requester
 from agent.engine.workflows.base import Stop
 from agent.engine.workflows.fix import Fix
-from agent.engine.workflows.proposing.questions import REPLY_FORM, Question
+from agent.engine.workflows.proposing.questions import Question
 from agent.engine.workflows.proposing.rehearsal import Rehearsal
 from agent.engine.workflows.proposing.search import Search, Winner
 from agent.events import Alert, Observation
@@ -33,14 +33,15 @@ class ProposeAndTest(Fix):
             # Nor is it a call, which such a hook could refuse.
             return None
 
-        form = REPLY_FORM
+        uses_grammar = True
 
         async def ask(question: Question) -> Completion:
-            nonlocal form
+            nonlocal uses_grammar
+            form = question.form if uses_grammar else replace(question.form, grammar="")
             completion = await requester.candidate(question.request, budget, form)
             if not completion.text.strip():
                 # Where a template opens a thought, a grammar keeps the model from ever closing it.
-                form = replace(form, grammar="")
+                uses_grammar = False
             return completion
 
         try:
