@@ -63,10 +63,12 @@ def _case(index: Index, failure: Failure) -> Case:
 
 
 def _origin(index: Index, failure: Failure) -> str:
-    """The line at which the code under test raised an error, if it did."""
-    frames = index.frames(failure)
-    piece = index.piece_at(frames[-1]) if frames else None
-    if piece is None or piece.is_test:
-        return ""
-    line = clip(piece.file.lines[frames[-1].line - 1].strip(), _MESSAGE_TOKENS // 2)
-    return phrases("proposing")["origin"].format(line=line)
+    """The line at which the code under test raised an error, if it did, and the line that led there."""
+    told = ""
+    for phrase, frame in zip(("origin", "caller"), reversed(index.frames(failure)), strict=False):
+        piece = index.piece_at(frame)
+        if piece is None or piece.is_test:
+            break
+        line = clip(piece.file.lines[frame.line - 1].strip(), _MESSAGE_TOKENS // 2)
+        told += phrases("proposing")[phrase].format(line=line)
+    return told

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from agent.core.outcome import Failure, SuiteRun
 from agent.engine.workflows.proposing.cases import short_message
 from agent.events import Verdict
 
+_UNKNOWN_NAME = re.compile(
+    r"is not defined|undefined: |cannot find (?:value|function|symbol|name)", re.IGNORECASE
+)
 # Addresses, temporary paths, clock times and durations.
 _DIFFERS_BY_RUN = re.compile(r"0x[\da-f]+|/tmp/[^\s'\"]*|\d+:\d\d[\d:.]*|[\d.]+ ?m?s\b")
 
@@ -21,8 +23,10 @@ class Finding:
     """For people."""
     lesson: str = ""
     """For the model, if it has gone wrong in a new way that it might correct."""
-    is_closer: bool = False
-    """The test that the model was shown now passes, or gets further before it fails."""
+    is_near: bool = False
+    """The miss looks easy to mend: the test that the model was shown passes, or a name is unknown."""
+    gets_further: bool = False
+    """It breaks nothing, and the test that the model was shown fails at a later line."""
 
 
 def failing(run: SuiteRun) -> set[str]:
@@ -40,7 +44,23 @@ def judge(run: SuiteRun, before: SuiteRun, wanted: set[str], target: Failure) ->
         return Finding("passed", run.summary)
     if breaks_nothing and failing(run) & wanted < failing(before) & wanted:
         return Finding("improved", run.summary)
-    return Finding("failed", run.summary, _lesson(run, before, target), _is_closer(run, target))
+    lesson = _lesson(run, before, target)
+    is_near = target.name not in failing(run) or bool(_UNKNOWN_NAME.search(lesson))
+    return Finding("failed", run.summary, lesson, is_near, breaks_nothing and fails_later(run, target))
+
+
+def fails_later(run: SuiteRun, target: Failure) -> bool:
+    """Whether the target now fails further down in its own code."""
+    now = _same_test(run, target)
+    if not (now and now.locations and target.locations):
+        return False
+    here = now.locations[0]
+    before = target.locations[0]
+    return here.path == before.path and here.line > before.line
+
+
+def _same_test(run: SuiteRun, target: Failure) -> Failure | None:
+    return next((failure for failure in run.failures if failure.name == target.name), None)
 
 
 def _runs_fewer_tests(run: SuiteRun, before: SuiteRun) -> bool:
@@ -50,23 +70,12 @@ def _runs_fewer_tests(run: SuiteRun, before: SuiteRun) -> bool:
 
 
 def _lesson(run: SuiteRun, before: SuiteRun, target: Failure) -> str:
-    now = next((failure for failure in run.failures if failure.name == target.name), None)
+    now = _same_test(run, target)
     if now is None:
         now = next((failure for failure in run.failures if failure.name not in failing(before)), None)
     elif _gist(now) == _gist(target):
         return ""
     return f"{now.name} fails:\n{short_message(now)}" if now else ""
-
-
-def _is_closer(run: SuiteRun, target: Failure) -> bool:
-    now = next((failure for failure in run.failures if failure.name == target.name), None)
-    if now is None:
-        return run.complete and not any(failure.stands_in for failure in run.failures)
-    if not (now.locations and target.locations):
-        return False
-    here = now.locations[0]
-    before = target.locations[0]
-    return PurePath(here.path).name == PurePath(before.path).name and here.line > before.line
 
 
 def _gist(failure: Failure) -> str:

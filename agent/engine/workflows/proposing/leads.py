@@ -1,35 +1,38 @@
 """What points at the fault behind one failing test: the case, and the likeliest places and lines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from agent.code.ranking.index import Index
 from agent.code.ranking.pieces import File
 from agent.code.ranking.suspects import Evidence, Executed, Suspect, rank, suspicion_of_lines
-from agent.core.outcome import Failure
+from agent.core.outcome import Failure, Location
 from agent.engine.workflows.proposing.cases import clearest_case
 from agent.engine.workflows.proposing.places import Place
 from agent.tools.editing.differences import changed_runs, kept_items
 
 # A line that is not seen to run, such as a signature or a constant, may still hold the fault.
 _UNSEEN_LINE = 0.5
-_RAISING_LINE = 3
-_CALLING_LINE = 1.5
+_RAISING_OR_NEW_LINE = 4.0
+_CALLING_LINE = 2.5
 
 
 class Leads:
     """Failures may have several causes, so only code that the chosen case executes is suspected."""
 
-    def __init__(self, index: Index, evidence: Evidence):
+    def __init__(self, index: Index, evidence: Evidence, written: Sequence[Location] = ()):
+        """`written` are the lines of a change that is itself under suspicion."""
         recorded = tuple(failure for failure in evidence.failures if _run_of(failure, evidence))
         self.case = clearest_case(index, recorded or evidence.failures)
         evidence = _narrowed(evidence, self.case.failure)
         self._suspicion = suspicion_of_lines(evidence)
-        self._frames = index.frames(self.case.failure)
+        frames = index.frames(self.case.failure)
+        self._emphasis = dict.fromkeys(frames, _CALLING_LINE)
+        self._emphasis |= dict.fromkeys([*frames[-1:], *written], _RAISING_OR_NEW_LINE)
         self.suspects: list[Suspect] = rank(index, evidence)
 
     def weights_of_lines(self, place: Place) -> dict[int, float]:
-        """About 1 for the likeliest. Lines of a function that the case is known to skip are left out."""
+        """Lines of a function that the case is known to skip are left out."""
         suspicion = self._suspicion.get(place.path, {})
         executed = {line: suspicion[line] for line in place.lines if line in suspicion}
         weights: dict[int, float] = dict.fromkeys(place.lines, 1)
@@ -38,10 +41,10 @@ class Leads:
             weights = {line: _UNSEEN_LINE for line in signature if line in place.lines}
             highest = max(executed.values())
             weights |= {line: (value / highest) ** 2 for line, value in executed.items()}
-        for frame in self._frames:
-            if frame.path == place.path and frame.line in weights:
-                weights[frame.line] *= _RAISING_LINE if frame == self._frames[-1] else _CALLING_LINE
-        return weights
+        return {
+            line: weight * self._emphasis.get(Location(place.path, line), 1)
+            for line, weight in weights.items()
+        }
 
 
 def after_change(

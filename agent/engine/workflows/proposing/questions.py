@@ -18,7 +18,9 @@ _REWRITE = ReplyForm(stop=("\n```\n\n",), grammar=phrases("proposing")["rewrite_
 
 _TASK_TOKENS = 500
 # What is left of a place's likelihood after a miss. A small model mostly misses at the right place too.
-_PER_MISS = 0.8
+_PER_MISS = 0.85
+# Scores lie close together, while the first place holds the fault far more often than the third.
+_SCORE_POWER = 4
 # In which order a place gets the two kinds of question, over and over. A rewrite of long code is slow.
 _KINDS_FOR_SHORT = ("function", "correction")
 _KINDS_FOR_LONG = ("correction", "correction", "lines")
@@ -58,6 +60,8 @@ class Questions:
     def __init__(
         self, task: str, leads: Leads, places: Sequence[Place], code_tokens: int, redact: Callable[[str], str]
     ):
+        self.count = 0
+        """How many have been asked."""
         self._redact = redact
         self._choices = Choices(leads, redact)
         self._shown = tuple(with_surroundings(places, code_tokens))
@@ -78,6 +82,7 @@ class Questions:
         place = max(self._times_asked, key=self._urgency)
         request, form = self._request_for(place)
         self._times_asked[place] += 1
+        self.count += 1
         words = phrases("proposing")
         if place and place.definition and not place.is_part and self._shows(place):
             request = words["in_shown"].format(name=place.definition.qualname, request=request)
@@ -111,7 +116,7 @@ class Questions:
 
     def _urgency(self, place: Place | None) -> float:
         """Each miss makes a place less likely, so the others get their turn."""
-        likelihood = (place.score / self._likeliest.score) ** 2 if place else 1
+        likelihood = (place.score / self._likeliest.score) ** _SCORE_POWER if place else 1
         return likelihood * _PER_MISS ** self._times_asked[place]
 
     def _piece(self, part: PromptPart, text: str) -> Piece:

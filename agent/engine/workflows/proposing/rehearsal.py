@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from agent.core.errors import ToolError
 from agent.core.outcome import Failure, SuiteRun
+from agent.engine.workflows.proposing.judging import failing, fails_later
 from agent.engine.workflows.proposing.splicing import Texts
 from agent.testing.filters import with_filter
 from agent.testing.launching import run_once
@@ -50,13 +51,13 @@ class Rehearsal:
         return run
 
     async def run(self, texts: Texts, target: Failure) -> SuiteRun:
-        """Unless the suite is quick, only the target runs for as long as that still fails."""
+        """Unless the suite is quick, only the target runs for as long as that gets no further."""
         async with self._one_at_a_time:
             self._put(texts)
             if self._usual_seconds > _WORTH_FILTERING_SECONDS and not target.stands_in:
                 with suppress(ToolError):  # Not every command takes a filter.
                     run, _ = await self._run(with_filter(self._command, target.name, self._copy.root))
-                    if any(failure.name == target.name for failure in run.failures):
+                    if target.name in failing(run) and not fails_later(run, target):
                         return run
             run, _ = await self._run(self._command)
             return run

@@ -24,7 +24,7 @@ _IMPORT = re.compile(
 )
 _ELLIPSIS = re.compile(r"\s*(?:(?:#|//)\s*(?:\.\.\.|…).*|\.\.\.|…)")
 _VISIBILITY = re.compile(r"(?:export default|export|pub(?:\([\w: ]+\))?|public|protected|private) ")
-_LABEL = re.compile(r"^\W*Cause\W*: *|^\W*Corrected code\W*$", re.MULTILINE)
+_LABEL = re.compile(r"^\W*Cause\W*: *|^\W*Wrong line\W*$", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _KEYWORDS = {"import", "from", "as", "use", "using", "const", "let", "var", "require"}
 _WRAPPER = "Wrapper"
@@ -46,9 +46,8 @@ def code_blocks(reply: str) -> list[str]:
 
 
 def diagnosis(reply: str) -> str:
-    """The words before the code, or those between a quoted line and its correction."""
-    words = reply.split("```")[2 if len(code_blocks(reply)) == 2 else 0]
-    return " ".join(_LABEL.sub("", words).split())
+    """The words before the code."""
+    return " ".join(_LABEL.sub("", reply.partition("```")[0]).split())
 
 
 def is_import(line: str) -> bool:
