@@ -1,6 +1,6 @@
 import pytest
 
-from agent.core.outcome import Failure, SuiteRun
+from agent.core.outcome import Failure, Location, SuiteRun
 from agent.engine.workflows.proposing.judging import judge
 
 
@@ -19,3 +19,22 @@ def test_the_model_is_shown_only_a_failure_that_is_new(before, after, is_shown):
     first = SuiteRun("pytest", 1, (target,))
     second = SuiteRun("pytest", 1, (Failure("test_cart", message=after),))
     assert bool(judge(second, first, {"test_cart"}, target).lesson) is is_shown
+
+
+@pytest.mark.parametrize(
+    ("line", "also_failing", "changed", "gets_further"),
+    [
+        (9, (), ["cart.rs"], True),
+        (5, (), ["cart.rs"], False),
+        (9, (Failure("test_other"),), ["cart.rs"], False),
+        (9, (), ["crate/src/lib.rs"], False),
+    ],
+)
+def test_a_later_line_is_progress_unless_something_broke_or_the_test_moved(
+    line, also_failing, changed, gets_further
+):
+    target = Failure("test_cart", locations=(Location("src/lib.rs", 5),))
+    now = Failure("test_cart", locations=(Location("src/lib.rs", line),))
+    first = SuiteRun("cargo test", 1, (target,))
+    second = SuiteRun("cargo test", 1, (now, *also_failing), complete=True)
+    assert judge(second, first, {"test_cart"}, target, changed).gets_further is gets_further

@@ -111,3 +111,36 @@ def test_llama_cpp_gets_a_grammar_until_a_reply_under_it_is_empty(farthing, bugg
     run = farthing.fix(script, *SEARCH, server=server, window=8192)
     assert ["grammar" in body for body in run.provider.requests] == expected
     assert run.code == 0
+
+
+def correct(wrong, right):
+    return f"Cause: A slip.\nWrong line:\n```py\n{wrong}\n```\nCorrected code:\n```py\n{right}\n```"
+
+
+TWO_CHECKS = TEST_CALC + "        self.assertEqual(add(-2, -3), -5)\n"
+
+
+def test_a_change_that_gets_the_test_further_is_shown_as_the_code_to_mend(farthing, buggy):
+    buggy.write("test_calc.py", TWO_CHECKS)
+    script = [propose("return abs(a + b)"), correct("return abs(a + b)", "return a + b")]
+    run = farthing.fix(script, *SEARCH)
+    assert (run.code, verdicts(run)) == (0, ["failed", "passed"])
+    assert "add(-2, -3), -5" in run.text(0)
+    assert "return abs(a + b)" in run.text(1)
+    assert "a - b" not in run.text(1)
+    assert buggy.read("calc.py") == "def add(a, b):\n    return a + b\n"
+
+
+def test_a_detour_that_leads_nowhere_is_left(farthing, buggy):
+    buggy.write("test_calc.py", TWO_CHECKS)
+    script = [propose("return abs(a + b)"), *["No idea."] * 6, propose("return a + b")]
+    run = farthing.fix(script, *SEARCH, "--set", "candidates=8")
+    assert ["a - b" in run.text(at) for at in range(8)] == [True, *[False] * 6, True]
+    assert run.code == 0
+
+
+def test_mechanical_candidates_go_on_after_some_of_the_models(farthing, buggy):
+    buggy.write("calc.py", "def add(a, b):\n    return a * b if a < 0 else a - b\n")
+    flags = ("--set", "candidates=8", "--set", "mechanical_seconds=0.001", "--set", "max_handbacks=0")
+    run = farthing.fix(["No idea."] * 9, *SEARCH, *flags)
+    assert [event["mechanical"] for event in run.events("candidate")] == [True, *[False] * 8, True]

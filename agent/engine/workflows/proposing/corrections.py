@@ -1,9 +1,12 @@
 """Reads a reply that quotes some wrong lines and then corrects them."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from agent.code.ranking.pieces import File
+from agent.code.syntax.definitions import CALLABLES
+from agent.code.syntax.errors import new_syntax_error
 from agent.engine.workflows.proposing.fragments import likest_lines
 from agent.engine.workflows.proposing.places import Place
 from agent.engine.workflows.proposing.splicing import Texts, code_blocks, is_import, put_fragment, splice
@@ -29,11 +32,25 @@ def _anchored(blocks: list[str], places: Sequence[Place]) -> Iterator[Texts]:
     if not fragment:
         return
     for file, wrong in islice(dict.fromkeys(_stretches(quoted, places)), _MOST_NAMESAKES):
+        if _defines_other_code(file, fragment, blocks[0]):
+            continue
         old = _with_repeated_neighbours(file, wrong, _bare(fragment))
-        yield put_fragment(file, old, fragment, imports)
+        texts = put_fragment(file, old, fragment, imports)
+        if any(new_syntax_error(path, file.text, text) for path, text in texts.items()):
+            # What looked like a repeated neighbour may be a closing bracket of the correction's own.
+            texts = put_fragment(file, wrong, fragment, imports)
+        yield texts
         if not likest_lines(file, old, fragment):
             # The model has written what is missing there, and left out the line that it quoted.
             yield put_fragment(file, range(wrong.start, wrong.start), fragment, imports)
+
+
+def _defines_other_code(file: File, fragment: list[str], quoted: str) -> bool:
+    """Such a function belongs in the place of its namesake, whatever was quoted before it."""
+    written = File(file.path, textwrap.dedent("\n".join(fragment)) + "\n")
+    names = {each.name for each in written.definitions if each.kind in CALLABLES}
+    first_line = quoted.partition("\n")[0]
+    return any(each.name in names and each.name not in first_line for each in file.definitions)
 
 
 def _stretches(quoted: list[str], places: Sequence[Place]) -> Iterator[tuple[File, range]]:

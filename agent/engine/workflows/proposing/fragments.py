@@ -12,6 +12,7 @@ _LEAST_LIKENESS = 0.45
 _MOST_LINES_DROPPED = 4
 _MOST_LINES_ADDED = 8
 _LONGEST_FRAGMENT = 60
+_WIDEST_STEP = 4
 
 
 def likest_lines(file: File, within: range, fragment: Sequence[str]) -> tuple[float, range] | None:
@@ -43,11 +44,21 @@ def indented_like(old: Sequence[str], fragment: Sequence[str]) -> Iterator[list[
     ]
     first = (indent_of(old[0]), indent_of(filled[0]))
     shifts = [_shift(real, sent) for real, sent in [*anchors, first]]
-    for added, removed in sorted(dict.fromkeys(shifts), key=shifts.count, reverse=True):
+    likeliest = sorted(shifts, key=shifts.count, reverse=True)
+    if _wraps(filled, old[0]):
+        likeliest.insert(0, _shift(*first))
+    for added, removed in dict.fromkeys(likeliest):
         moved = [added + line.removeprefix(removed) if line.strip() else "" for line in fragment]
         yield moved
         # A model often begins its first line at the margin, wherever that belongs.
         yield [indent_of(old[0]) + moved[0].lstrip(), *moved[1:]]
+
+
+def _wraps(fragment: Sequence[str], line: str) -> bool:
+    """Whether the fragment puts a new block around the line, which is then meant to move."""
+    depth = len(indent_of(fragment[0]))
+    repeats = (each for each in fragment[1:] if each.strip() == line.strip())
+    return any(0 < len(indent_of(each)) - depth <= _WIDEST_STEP for each in repeats)
 
 
 def _shift(real: str, sent: str) -> tuple[str, str]:

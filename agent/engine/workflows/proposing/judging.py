@@ -1,7 +1,9 @@
 """Says what a run of the tests means for a candidate."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from agent.core.outcome import Failure, SuiteRun
 from agent.engine.workflows.proposing.cases import short_message
@@ -33,7 +35,9 @@ def failing(run: SuiteRun) -> set[str]:
     return {failure.name for failure in run.failures}
 
 
-def judge(run: SuiteRun, before: SuiteRun, wanted: set[str], target: Failure) -> Finding:
+def judge(
+    run: SuiteRun, before: SuiteRun, wanted: set[str], target: Failure, changed: Collection[str] = ()
+) -> Finding:
     """`wanted` are the failures that the task is about, and `target` is the one that the model was shown."""
     if run.exit_code is None:
         return Finding("failed", "The tests ran out of time.")
@@ -46,17 +50,19 @@ def judge(run: SuiteRun, before: SuiteRun, wanted: set[str], target: Failure) ->
         return Finding("improved", run.summary)
     lesson = _lesson(run, before, target)
     is_near = target.name not in failing(run) or bool(_UNKNOWN_NAME.search(lesson))
-    return Finding("failed", run.summary, lesson, is_near, breaks_nothing and fails_later(run, target))
+    gets_further = breaks_nothing and fails_later(run, target, changed)
+    return Finding("failed", run.summary, lesson, is_near, gets_further)
 
 
-def fails_later(run: SuiteRun, target: Failure) -> bool:
-    """Whether the target now fails further down in its own code."""
+def fails_later(run: SuiteRun, target: Failure, changed: Collection[str]) -> bool:
+    """Whether the target now fails further down. Lines of the `changed` files have moved, so tell nothing."""
     now = _same_test(run, target)
     if not (now and now.locations and target.locations):
         return False
     here = now.locations[0]
     before = target.locations[0]
-    return here.path == before.path and here.line > before.line
+    has_moved = any(PurePath(path).name == PurePath(here.path).name for path in changed)
+    return not has_moved and here.path == before.path and here.line > before.line
 
 
 def _same_test(run: SuiteRun, target: Failure) -> Failure | None:

@@ -57,7 +57,7 @@ class Rehearsal:
             if self._usual_seconds > _WORTH_FILTERING_SECONDS and not target.stands_in:
                 with suppress(ToolError):  # Not every command takes a filter.
                     run, _ = await self._run(with_filter(self._command, target.name, self._copy.root))
-                    if target.name in failing(run) and not fails_later(run, target):
+                    if target.name in failing(run) and not fails_later(run, target, texts):
                         return run
             run, _ = await self._run(self._command)
             return run

@@ -102,7 +102,8 @@ class Search:
             number = self._mechanical_tried
             self._record(Candidate(number, finding.verdict, line, finding.detail, "", self.diff(texts), True))
             if finding.verdict == "passed":
-                account = f"A mechanical change to {line} makes the tests pass. No model read it."
+                origin = "It completes a change by the model." if stage.texts else "No model read it."
+                account = f"A mechanical change to {line} makes the tests pass. {origin}"
                 self._winners.append(Winner(texts, account))
             if self._winners or time.monotonic() > deadline:
                 return
@@ -190,7 +191,7 @@ class Search:
         if objection := self._screen.objection(texts, stage.texts):
             return Finding(*objection)
         run = await self._rehearsal.run(texts, stage.case.failure)
-        finding = judge(run, stage.run, self._wanted, stage.case.failure)
+        finding = judge(run, stage.run, self._wanted, stage.case.failure, texts)
         if stage is self._stage and (finding.verdict == "improved" or finding.gets_further):
             await self._build_on(texts, run, stage if finding.gets_further else None)
         return finding

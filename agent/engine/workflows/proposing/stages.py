@@ -58,7 +58,7 @@ class Stages:
         self._original = original
 
     def after(self, texts: Texts, run: SuiteRun, detour_from: Stage | None = None) -> Stage | None:
-        """None if no code is under suspicion. A detour stays with its test, and with the code just written."""
+        """None if no code is under suspicion. A detour stays with its test, and with the new code."""
         policy = self._runtime.policy
         paths = self._runtime.workspace.paths
         about = [detour_from.case.failure] if detour_from else self._evidence.failures
