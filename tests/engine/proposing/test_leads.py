@@ -9,6 +9,7 @@ from agent.core.outcome import Failure, Location
 from agent.engine.workflows.proposing.choices import Choices
 from agent.engine.workflows.proposing.leads import Leads, after_change
 from agent.engine.workflows.proposing.places import places_of
+from agent.engine.workflows.proposing.statements import guard_of_error
 from agent.workspace.paths import Paths
 
 SHOP = """def price(item):
@@ -90,3 +91,30 @@ def test_evidence_follows_a_change_and_forgets_the_tests_that_it_mended(index):
     files = {"shop.py": File("shop.py", f"import re\n{changed}")}
     after = after_change(EVIDENCE, (NAME,), files, index.file)
     assert (after.failing, after.failing_names) == ([{"shop.py": {13, 14}}], [NAME.name])
+
+
+@pytest.mark.parametrize(
+    ("code", "line", "expected"),
+    [
+        ("if (\n    a\n    or b\n):\n    note()\n\n    raise Error(\n        a\n    )\n", 8, [1, 2, 3, 4]),
+        ("if (a) {\n  go();\n} else if (b) {\n  throw new Error();\n}\n", 4, [3]),
+        ("if a {\n\tpanic(a)\n}\n", 2, [1]),
+        ("if a:\n    return 1 / a\n", 2, []),
+        ("if a:\n    go()\nraise Error\n", 3, []),
+        ("try:\n    go()\nexcept OSError:\n    raise Error\n", 4, []),
+        ("", 3, []),
+    ],
+)
+def test_the_guard_of_an_error_is_the_condition_right_around_it(code, line, expected):
+    assert list(guard_of_error(File("code", code), line)) == expected
+
+
+def test_the_guard_of_an_error_is_as_likely_as_the_error_though_passing_tests_run_it(tmp_path):
+    code = "def check(size):\n    size += 0\n    if size > 1:\n        raise ValueError(size)\n"
+    (tmp_path / "sizes.py").write_text(code)
+    failure = Failure("test_two", "ValueError: 2", (Location("sizes.py", 4),))
+    evidence = Evidence("", (failure,), [{"sizes.py": {2, 3, 4}}], [{"sizes.py": {2, 3}}] * 20)
+    index = Index(Paths(tmp_path), "", (failure,))
+    leads = Leads(index, evidence)
+    weights = leads.weights_of_lines(places_of(leads.suspects, index.paths, 200)[0])
+    assert weights[3] == weights[4] > 10 * weights[2]

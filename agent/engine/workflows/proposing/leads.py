@@ -9,6 +9,7 @@ from agent.code.ranking.suspects import Evidence, Executed, Suspect, rank, suspi
 from agent.core.outcome import Failure, Location
 from agent.engine.workflows.proposing.cases import clearest_case
 from agent.engine.workflows.proposing.places import Place
+from agent.engine.workflows.proposing.statements import guard_of_error
 from agent.tools.editing.differences import changed_runs, kept_items
 
 # A line that is not seen to run, such as a signature or a constant, may still hold the fault.
@@ -29,6 +30,11 @@ class Leads:
         frames = index.frames(self.case.failure)
         self._emphasis = dict.fromkeys(frames, _CALLING_LINE)
         self._emphasis |= dict.fromkeys([*frames[-1:], *written], _RAISING_OR_NEW_LINE)
+        self._guard = [
+            Location(frame.path, line)
+            for frame in frames[-1:]
+            for line in guard_of_error(index.file(frame.path), frame.line)
+        ]
         self.suspects: list[Suspect] = rank(index, evidence)
 
     def weights_of_lines(self, place: Place) -> dict[int, float]:
@@ -41,6 +47,9 @@ class Leads:
             weights = {line: _UNSEEN_LINE for line in signature if line in place.lines}
             highest = max(executed.values())
             weights |= {line: (value / highest) ** 2 for line, value in executed.items()}
+        # Passing tests run the condition too, which would clear it and leave all the blame to the error.
+        guard = [at.line for at in self._guard if at.path == place.path and at.line in place.lines]
+        weights |= dict.fromkeys(guard, _RAISING_OR_NEW_LINE)
         return {
             line: weight * self._emphasis.get(Location(place.path, line), 1)
             for line, weight in weights.items()

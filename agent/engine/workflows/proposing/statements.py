@@ -1,8 +1,12 @@
 """Where statements begin and end, so that no code is shown or replaced from the middle of one."""
 
+import re
+
 from agent.code.ranking.pieces import File, without_strings
 
 _FARTHEST = 12
+_RAISING = re.compile(r"\s*(raise|throw|panic)\b")
+_CONDITION = re.compile(r"[\s}]*(if|elif|else if)\b")
 
 
 def statement_at(file: File, line: int) -> range:
@@ -12,6 +16,24 @@ def statement_at(file: File, line: int) -> range:
         if end >= line:
             return range(start, end + 1)
     return range(line, line + 1)
+
+
+def guard_of_error(file: File, line: int) -> range:
+    """The condition under which this line raises an error on purpose. Empty for any other line."""
+    start = statement_at(file, line)[0]
+    if not 0 < start <= len(file.lines) or not _RAISING.match(file.lines[start - 1]):
+        return range(0)
+    depth = _indentation(file.lines[start - 1])
+    for number in reversed(range(max(start - _FARTHEST, 1), start)):
+        text = file.lines[number - 1]
+        if text.strip() and _indentation(text) < depth:
+            head = statement_at(file, number)
+            return head if _CONDITION.match(file.lines[head[0] - 1]) else range(0)
+    return range(0)
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _closing_line(file: File, start: int) -> int:
