@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from agent.code.syntax.slips import ARGUMENTS, Slip, nodes_of, possible_slips
+from agent.code.syntax.slips import ARGUMENTS, FUNCTIONS, Slip, nodes_of, possible_slips
 
-_FUNCTIONS = ("function_definition", "function_declaration", "function_item", "method")
 _USES_VALUES = (*ARGUMENTS, "binary", "comparison", "return")
 _STATEMENTS = ("call", "augmented_assignment", "compound_assignment")
 
 
 def possible_faults(path: str, source: bytes) -> Iterator[Slip]:
-    """Slips, and two kinds that no mechanical candidate takes back: a wrong name and a lost statement."""
+    """The likeliest slip at each spot, the previous name in place of the right one, or a lost statement."""
     yield from (slip for slip in possible_slips(path, source) if slip.rank == 0)
     names: list[bytes] = []
     for node in nodes_of(path, source):
-        if node.type.startswith(_FUNCTIONS):
+        if node.type in FUNCTIONS:
             names = []
         elif node.type == "identifier" and node.parent and node.parent.type.startswith(_USES_VALUES):
             name = source[node.start_byte : node.end_byte]

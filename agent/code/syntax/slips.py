@@ -46,6 +46,14 @@ _INTEGERS = (
 )
 _LONGEST_INTEGER = 20
 ARGUMENTS = ("argument_list", "arguments")
+FUNCTIONS = (
+    "function_definition",
+    "function_declaration",
+    "function_item",
+    "method_declaration",
+    "method_definition",
+    "method",
+)
 
 
 @dataclass(frozen=True)

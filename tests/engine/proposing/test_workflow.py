@@ -53,11 +53,18 @@ def test_a_slip_is_mended_with_no_request_and_only_the_winner_is_shown(farthing,
     assert "No model read it." in run.out
 
 
+def test_a_mistaken_name_is_mended_with_no_request(farthing, buggy):
+    buggy.write("calc.py", "def add(a, b):\n    total = sum([a, b])\n    return totl\n")
+    run = farthing.fix([], *SEARCH, "--set", "mechanical_seconds=60")
+    assert (run.code, verdicts(run)) == (0, ["passed"])
+    assert buggy.read("calc.py").endswith("return total\n")
+
+
 def test_the_model_is_asked_when_no_mechanical_candidate_passes(farthing, buggy):
     buggy.write("calc.py", "def add(a, b):\n    return max(a, b)\n")
     run = farthing.fix([propose("return a + b")], *SEARCH, "--set", "mechanical_seconds=60")
     tried = [(event["mechanical"], event["verdict"]) for event in run.events("candidate")]
-    assert tried == [(True, "failed"), (False, "passed")]
+    assert tried == [*[(True, "failed")] * 3, (False, "passed")]
 
 
 def test_a_partial_fix_is_built_on_and_needless_changes_are_left_out(farthing, buggy):

@@ -1,9 +1,12 @@
 """Candidates that cost no tokens: each takes back one possible slip on a suspicious line."""
 
+import heapq
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from agent.code.ranking.pieces import File
+from agent.code.syntax.mistaken_names import mistaken_names
 from agent.code.syntax.slips import Slip, possible_slips
 from agent.engine.workflows.proposing.leads import Leads
 from agent.engine.workflows.proposing.places import Place
@@ -11,21 +14,47 @@ from agent.engine.workflows.proposing.splicing import Texts
 
 # What is left of a slip's likelihood for each likelier one at the same spot.
 _PER_RANK = 0.7
+# Nearly every line has names to exchange. Unchecked, they would crowd out the other slips.
+_PLACES_FOR_NAMES = 5
+_MOST_NAMES = 20
+_NAME_NOT_IN_THE_ERROR = 0.5
+
+_Likelihoods = dict[tuple[File, Slip], float]
 
 
 def mechanical_candidates(places: Sequence[Place], leads: Leads) -> Iterator[tuple[str, Texts]]:
     """Each with its line in words, the likeliest first."""
-    likelihoods: dict[tuple[File, Slip], float] = {}
+    likelihoods = _slips(places, leads) | _names(places[:_PLACES_FOR_NAMES], leads)
+    for file, slip in sorted(likelihoods, key=likelihoods.__getitem__, reverse=True):
+        text = slip.made_in(_source(file)).decode(errors="surrogatepass")
+        yield f"{file.path}:{slip.line}", {file.path: text}
+
+
+def _slips(places: Sequence[Place], leads: Leads) -> _Likelihoods:
+    likelihoods: _Likelihoods = {}
     slips_in = cache(lambda file: list(possible_slips(file.path, _source(file))))
     for place in places:
         weights = leads.weights_of_lines(place)
         for slip in slips_in(place.file):
             if slip.line in weights:
-                likelihood = place.score * weights[slip.line] * _PER_RANK**slip.rank
-                likelihoods.setdefault((place.file, slip), likelihood)
-    for file, slip in sorted(likelihoods, key=likelihoods.__getitem__, reverse=True):
-        text = slip.made_in(_source(file)).decode(errors="surrogatepass")
-        yield f"{file.path}:{slip.line}", {file.path: text}
+                likelihoods.setdefault((place.file, slip), _likelihood(slip, place, weights))
+    return likelihoods
+
+
+def _names(places: Sequence[Place], leads: Leads) -> _Likelihoods:
+    likelihoods: _Likelihoods = {}
+    in_error = set(re.findall(rb"\w+", leads.case.failure.message.encode(errors="replace")))
+    for place in places:
+        source = _source(place.file)
+        weights = leads.weights_of_lines(place)
+        for slip in mistaken_names(place.path, source, weights):
+            share = 1 if source[slip.start : slip.end] in in_error else _NAME_NOT_IN_THE_ERROR
+            likelihoods.setdefault((place.file, slip), share * _likelihood(slip, place, weights))
+    return dict(heapq.nlargest(_MOST_NAMES, likelihoods.items(), key=lambda item: item[1]))
+
+
+def _likelihood(slip: Slip, place: Place, weights: dict[int, float]) -> float:
+    return place.score * weights[slip.line] * _PER_RANK**slip.rank
 
 
 def _source(file: File) -> bytes:
