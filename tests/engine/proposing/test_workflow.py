@@ -40,6 +40,21 @@ def test_only_the_winner_touches_the_tree_and_every_candidate_is_booked(farthing
     assert "a - b" in buggy.read("calc.py")
 
 
+def test_a_candidate_that_hangs_its_test_is_not_given_the_whole_suite_too(farthing, buggy, monkeypatch):
+    monkeypatch.setattr(rehearsal, "_MARGIN_SECONDS", 0.5)
+    monkeypatch.setattr(rehearsal, "_WORTH_FILTERING_SECONDS", 0)
+    exit_codes = []
+    read_run = rehearsal.read_run
+
+    def noting(command, exit_code, *rest):
+        exit_codes.append(exit_code)
+        return read_run(command, exit_code, *rest)
+
+    monkeypatch.setattr(rehearsal, "read_run", noting)
+    run = farthing.fix([propose("while True: pass"), propose("return a + b")], *SEARCH)
+    assert (verdicts(run), exit_codes.count(None)) == (["failed", "passed"], 1)
+
+
 def test_a_slip_is_mended_with_no_request_and_only_the_winner_is_shown(farthing, buggy):
     buggy.write("calc.py", "def add(a, b):\n    return a + b if a < 0 else a - b  # é\n")
     buggy.write("test_calc.py", TEST_CALC + "        self.assertEqual(add(-2, 3), 1)\n")
@@ -64,7 +79,7 @@ def test_the_model_is_asked_when_no_mechanical_candidate_passes(farthing, buggy)
     buggy.write("calc.py", "def add(a, b):\n    return max(a, b)\n")
     run = farthing.fix([propose("return a + b")], *SEARCH, "--set", "mechanical_seconds=60")
     tried = [(event["mechanical"], event["verdict"]) for event in run.events("candidate")]
-    assert tried == [*[(True, "failed")] * 3, (False, "passed")]
+    assert tried == [(True, "failed"), (False, "passed")]
 
 
 def test_a_partial_fix_is_built_on_and_needless_changes_are_left_out(farthing, buggy):

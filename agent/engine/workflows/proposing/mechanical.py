@@ -14,10 +14,8 @@ from agent.engine.workflows.proposing.splicing import Texts
 
 # What is left of a slip's likelihood for each likelier one at the same spot.
 _PER_RANK = 0.7
-# Nearly every line has names to exchange. Unchecked, they would crowd out the other slips.
 _PLACES_FOR_NAMES = 5
 _MOST_NAMES = 20
-_NAME_NOT_IN_THE_ERROR = 0.5
 
 _Likelihoods = dict[tuple[File, Slip], float]
 
@@ -42,14 +40,15 @@ def _slips(places: Sequence[Place], leads: Leads) -> _Likelihoods:
 
 
 def _names(places: Sequence[Place], leads: Leads) -> _Likelihoods:
+    """Only a name that the error mentions is exchanged. With any other, a pass is too often luck."""
     likelihoods: _Likelihoods = {}
     in_error = set(re.findall(rb"\w+", leads.case.failure.message.encode(errors="replace")))
     for place in places:
         source = _source(place.file)
         weights = leads.weights_of_lines(place)
         for slip in mistaken_names(place.path, source, weights):
-            share = 1 if source[slip.start : slip.end] in in_error else _NAME_NOT_IN_THE_ERROR
-            likelihoods.setdefault((place.file, slip), share * _likelihood(slip, place, weights))
+            if source[slip.start : slip.end] in in_error:
+                likelihoods.setdefault((place.file, slip), _likelihood(slip, place, weights))
     return dict(heapq.nlargest(_MOST_NAMES, likelihoods.items(), key=lambda item: item[1]))
 
 

@@ -57,7 +57,8 @@ class Rehearsal:
             if self._usual_seconds > _WORTH_FILTERING_SECONDS and not target.stands_in:
                 with suppress(ToolError):  # Not every command takes a filter.
                     run, _ = await self._run(with_filter(self._command, target.name, self._copy.root))
-                    if target.name in failing(run) and not fails_later(run, target, texts):
+                    is_stuck = target.name in failing(run) and not fails_later(run, target, texts)
+                    if is_stuck or run.exit_code is None:
                         return run
             run, _ = await self._run(self._command)
             return run
