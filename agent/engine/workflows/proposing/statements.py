@@ -3,6 +3,7 @@
 import re
 
 from agent.code.ranking.pieces import File, without_strings
+from agent.tools.editing.indentation import indent_of
 
 _FARTHEST = 12
 _RAISING = re.compile(r"\s*(raise|throw|panic)\b")
@@ -23,17 +24,13 @@ def guard_of_error(file: File, line: int) -> range:
     start = statement_at(file, line)[0]
     if not 0 < start <= len(file.lines) or not _RAISING.match(file.lines[start - 1]):
         return range(0)
-    depth = _indentation(file.lines[start - 1])
+    depth = len(indent_of(file.lines[start - 1]))
     for number in reversed(range(max(start - _FARTHEST, 1), start)):
         text = file.lines[number - 1]
-        if text.strip() and _indentation(text) < depth:
+        if text.strip() and len(indent_of(text)) < depth:
             head = statement_at(file, number)
             return head if _CONDITION.match(file.lines[head[0] - 1]) else range(0)
     return range(0)
-
-
-def _indentation(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _closing_line(file: File, start: int) -> int:
